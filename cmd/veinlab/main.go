@@ -1,0 +1,12 @@
+// Veinlab works on image files: it trains vein models, identifies hands with
+// them, and measures how well and how fast that goes.
+package main
+
+import "veind/internal/cli"
+
+type verbs struct {
+}
+
+func main() {
+	cli.Main("veinlab", "Build, try and measure hand-vein models from image files.", &verbs{})
+}
