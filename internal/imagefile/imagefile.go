@@ -1,0 +1,145 @@
+// Package imagefile turns PNG, JPEG, BMP, TIFF and PGM files into grey frames,
+// and frames into PNG files. The same picture gives the same frame whatever
+// its format, depth or channels.
+package imagefile
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"image"
+	"image/jpeg"
+	"image/png"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/image/bmp"
+	"golang.org/x/image/tiff"
+
+	"veind/internal/vein"
+)
+
+// MaxPixels is the size of the largest image that is decoded.
+const MaxPixels = 50_000_000
+
+// The reasons for refusing a file, for errors.Is.
+var (
+	ErrEmpty    = errors.New("the file is empty")
+	ErrNotImage = errors.New("not a PNG, JPEG, BMP, TIFF or PGM image")
+	ErrCutOff   = errors.New("the file is cut off")
+	ErrTooLarge = errors.New("over the limit of 50 megapixels")
+)
+
+// IsImage reports whether a file's name is that of an image, in any letter
+// case. Hidden files are not images.
+func IsImage(name string) bool {
+	if strings.HasPrefix(filepath.Base(name), ".") {
+		return false
+	}
+	switch strings.ToLower(filepath.Ext(name)) {
+	case ".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm":
+		return true
+	}
+	return false
+}
+
+// Read decodes the image at path. Its content decides the format, not its
+// name. An error is an *fs.PathError, so it names the file.
+func Read(path string) (vein.Frame, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return vein.Frame{}, &fs.PathError{Op: "read", Path: path, Err: errors.Unwrap(err)}
+	}
+	if !info.Mode().IsRegular() { // opening a pipe could wait for ever
+		return vein.Frame{}, &fs.PathError{Op: "read", Path: path, Err: errors.New("not a regular file")}
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return vein.Frame{}, err
+	}
+	defer file.Close()
+	frame, err := decode(file, info.Size())
+	if err != nil {
+		return vein.Frame{}, &fs.PathError{Op: "read", Path: path, Err: err}
+	}
+	return frame, nil
+}
+
+// Write saves a frame as a grey PNG.
+func Write(path string, frame vein.Frame) error {
+	var file bytes.Buffer
+	encoder := png.Encoder{CompressionLevel: png.BestSpeed}
+	if err := encoder.Encode(&file, frame.Image()); err != nil {
+		return &fs.PathError{Op: "write", Path: path, Err: err}
+	}
+	return os.WriteFile(path, file.Bytes(), 0o644)
+}
+
+type format struct {
+	name   string
+	config func(io.Reader) (image.Config, error)
+	decode func(io.Reader) (image.Image, error)
+}
+
+// sniff tells the format from a file's first two bytes.
+func sniff(file io.ReaderAt) (format, bool) {
+	var magic [2]byte
+	if _, err := file.ReadAt(magic[:], 0); err != nil {
+		return format{}, false
+	}
+	switch string(magic[:]) {
+	case "\x89P":
+		return format{"PNG", buffered(png.DecodeConfig), buffered(png.Decode)}, true
+	case "\xff\xd8":
+		return format{"JPEG", jpeg.DecodeConfig, jpeg.Decode}, true
+	case "BM":
+		return format{"BMP", bmp.DecodeConfig, buffered(bmp.Decode)}, true
+	case "II", "MM":
+		return format{"TIFF", tiff.DecodeConfig, tiff.Decode}, true
+	case "P2", "P5":
+		return format{"PGM", pgmConfig, decodePGM}, true
+	}
+	return format{}, false
+}
+
+// buffered spares a decoder that reads a few bytes at a time its system calls.
+func buffered[T any](read func(io.Reader) (T, error)) func(io.Reader) (T, error) {
+	return func(r io.Reader) (T, error) { return read(bufio.NewReader(r)) }
+}
+
+func decode(file io.ReaderAt, size int64) (vein.Frame, error) {
+	if size == 0 {
+		return vein.Frame{}, ErrEmpty
+	}
+	f, ok := sniff(file)
+	if !ok {
+		return vein.Frame{}, ErrNotImage
+	}
+	config, err := f.config(io.NewSectionReader(file, 0, size))
+	if err != nil {
+		return vein.Frame{}, f.explain(err)
+	}
+	if config.Width < 1 || config.Height < 1 {
+		return vein.Frame{}, fmt.Errorf("the %s has no pixels", f.name)
+	}
+	if config.Width > MaxPixels/config.Height {
+		return vein.Frame{}, fmt.Errorf("%d×%d pixels is %w", config.Width, config.Height, ErrTooLarge)
+	}
+	picture, err := f.decode(io.NewSectionReader(file, 0, size))
+	if err != nil {
+		return vein.Frame{}, f.explain(err)
+	}
+	return toFrame(picture), nil
+}
+
+// explain puts a decoder's error in a user's words.
+func (f format) explain(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("%w: the %s ends too early", ErrCutOff, f.name)
+	}
+	return fmt.Errorf("cut-off, damaged or unusual %s: %w", f.name, err)
+}
