@@ -1,0 +1,234 @@
+// Package gpio drives the wires of a door. Levels go out to the relay, the
+// infrared ring, two status lights and a buzzer; debounced switches come in.
+// A Board is either a Linux machine's own pins or a simulation.
+package gpio
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Signal names one wire, as the configuration does.
+type Signal string
+
+// The outputs.
+const (
+	Relay  Signal = "relay"
+	Ring   Signal = "ring"
+	Green  Signal = "green_led"
+	Red    Signal = "red_led"
+	Buzzer Signal = "buzzer"
+)
+
+// The inputs.
+const (
+	ExitButton Signal = "exit_button"
+	Contact    Signal = "door_contact" // active while the door is open
+	Fire       Signal = "fire"
+	Tamper     Signal = "tamper"
+	Proximity  Signal = "proximity"
+)
+
+// The relay comes first, so that no other wire can hold it up.
+var (
+	outputSignals = [...]Signal{Relay, Ring, Green, Red, Buzzer}
+	inputSignals  = [...]Signal{ExitButton, Contact, Fire, Tamper, Proximity}
+)
+
+// Pull is the resistor that holds an input while its switch is open.
+type Pull string
+
+// The pulls.
+const (
+	PullUp   Pull = "up"
+	PullDown Pull = "down"
+	PullNone Pull = "none"
+)
+
+// Pin says where a signal is wired, and how.
+type Pin struct {
+	Name      string // "GPIO17", "gpiochip0:17" or, with PWM, "pwmchip0:1"
+	ActiveLow bool
+	Pull      Pull // of an input
+	PWM       bool // of the ring
+}
+
+// Wiring describes a whole board. A signal with no pin is not fitted.
+type Wiring struct {
+	Pins map[Signal]Pin
+	// Maglock makes the relay active while the door is locked. For a strike
+	// it is active while the door is unlocked.
+	Maglock  bool
+	Debounce time.Duration
+}
+
+// Outputs is what the door wants of the relay, the lights and the buzzer.
+// Its zero value is the safe state.
+type Outputs struct {
+	Unlocked, Green, Red, Buzzer bool
+}
+
+// Inputs is the debounced state of the switches.
+type Inputs struct {
+	// ExitPressed is true in one poll for each press. A button that is
+	// already down when the board is opened has not been pressed.
+	ExitPressed            bool
+	DoorOpen, Fire, Tamper bool
+}
+
+// Board is a set of claimed pins. One goroutine at a time may call Set and
+// Poll; the other methods are safe for concurrent use.
+type Board struct {
+	wiring  Wiring
+	outputs map[Signal]*output
+	inputs  map[Signal]*input
+	near    atomic.Bool
+	release func() error
+}
+
+// Set drives the relay, the lights and the buzzer. It writes only what has
+// changed or failed last time.
+func (b *Board) Set(o Outputs) error {
+	return errors.Join(
+		b.drive(Relay, levelOf(o.Unlocked != b.wiring.Maglock)),
+		b.drive(Green, levelOf(o.Green)),
+		b.drive(Red, levelOf(o.Red)),
+		b.drive(Buzzer, levelOf(o.Buzzer)),
+	)
+}
+
+// SetRing sets the ring's brightness, from 0 to 1. A ring that cannot dim is
+// fully on at any level above 0.
+func (b *Board) SetRing(level float64) error {
+	if !(level >= 0 && level <= 1) {
+		return fmt.Errorf("ring level %v is not between 0 and 1", level)
+	}
+	if !b.RingDims() {
+		level = math.Ceil(level)
+	}
+	return b.drive(Ring, level)
+}
+
+// RingLevel returns the brightness last set.
+func (b *Board) RingLevel() float64 {
+	ring := b.outputs[Ring]
+	if ring == nil {
+		return 0
+	}
+	ring.mu.Lock()
+	defer ring.mu.Unlock()
+	return ring.level
+}
+
+// RingDims reports whether the ring has levels between off and on.
+func (b *Board) RingDims() bool { return b.wiring.Pins[Ring].PWM }
+
+// Has reports whether a signal is fitted.
+func (b *Board) Has(s Signal) bool { return b.outputs[s] != nil || b.inputs[s] != nil }
+
+// Near reports whether the proximity sensor saw something at the last Poll.
+func (b *Board) Near() bool { return b.near.Load() }
+
+// Poll reads the switches. now is any steadily rising time. A switch that
+// cannot be read keeps its last state, so the Inputs hold even with an error.
+func (b *Board) Poll(now time.Duration) (Inputs, error) {
+	var failures error
+	read := func(s Signal) (active, rose bool) {
+		in := b.inputs[s]
+		if in == nil {
+			return false, false
+		}
+		rose, err := in.sample(now, b.wiring.Debounce)
+		if err != nil {
+			failures = errors.Join(failures, fmt.Errorf("reading %s: %w", s, err))
+		}
+		return in.active, rose
+	}
+	var state Inputs
+	_, state.ExitPressed = read(ExitButton)
+	state.DoorOpen, _ = read(Contact)
+	state.Fire, _ = read(Fire)
+	state.Tamper, _ = read(Tamper)
+	near, _ := read(Proximity)
+	b.near.Store(near)
+	return state, failures
+}
+
+// Close locks the door, turns all else off and gives the pins back.
+func (b *Board) Close() error {
+	return errors.Join(b.makeSafe(), b.release())
+}
+
+func (b *Board) makeSafe() error {
+	return errors.Join(b.Set(Outputs{}), b.SetRing(0))
+}
+
+func (b *Board) drive(s Signal, level float64) error {
+	out := b.outputs[s]
+	if out == nil {
+		return nil
+	}
+	if err := out.set(level); err != nil {
+		return fmt.Errorf("driving %s: %w", s, err)
+	}
+	return nil
+}
+
+func levelOf(active bool) float64 {
+	if active {
+		return 1
+	}
+	return 0
+}
+
+// output remembers what its wire was last told.
+type output struct {
+	write func(level float64) error
+
+	mu    sync.Mutex
+	level float64
+	known bool
+}
+
+func (o *output) set(level float64) error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.known && o.level == level {
+		return nil
+	}
+	err := o.write(level)
+	o.level, o.known = level, err == nil
+	return err
+}
+
+// input debounces a switch, which periph's own gpioutil.Debounce does not.
+type input struct {
+	read func() (active bool, err error)
+
+	active, known bool // the debounced state, and whether there is one yet
+	raw, rawKnown bool // the last reading, and whether it succeeded
+	rawSince      time.Duration
+}
+
+// sample takes one reading and reports whether the switch has just gone from
+// inactive to active.
+func (in *input) sample(now, debounce time.Duration) (rose bool, err error) {
+	raw, err := in.read()
+	if err != nil {
+		in.rawKnown = false
+		return false, err
+	}
+	if !in.rawKnown || raw != in.raw {
+		in.raw, in.rawKnown, in.rawSince = raw, true, now
+	}
+	if now-in.rawSince < debounce {
+		return false, nil
+	}
+	rose = in.known && !in.active && raw
+	in.active, in.known = raw, true
+	return rose, nil
+}

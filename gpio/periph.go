@@ -1,0 +1,208 @@
+package gpio
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+
+	"periph.io/x/conn/v3/driver/driverreg"
+	"periph.io/x/conn/v3/gpio"
+	"periph.io/x/host/v3/gpioioctl"
+)
+
+// Open claims the pins of w and puts the outputs in their safe state. Call it
+// before other goroutines open files: periph closes some descriptors twice
+// while it finds the chips.
+func Open(w Wiring) (*Board, error) {
+	return open(w, new(kernel))
+}
+
+// MakeSafe puts the outputs of w in their safe state and lets go of them. A
+// Raspberry Pi keeps driving a pin whose process has died, so this has to run
+// after a crash. It does what it can when some pins cannot be claimed.
+func MakeSafe(w Wiring) error {
+	b, err := claimOutputs(w, new(kernel))
+	return errors.Join(err, b.Close())
+}
+
+// hardware hands out pins until it is released.
+type hardware interface {
+	line(name string) (outputLine, error)
+	reader(name string, pull gpio.Pull) (func() (gpio.Level, error), error)
+	pwm(name string) (func(duty float64) error, error)
+	release() error
+}
+
+// outputLine has neither Read nor Func: on a periph output, both turn the line
+// into a pulled-up input.
+type outputLine interface {
+	Out(gpio.Level) error
+	In(gpio.Pull, gpio.Edge) error
+}
+
+func open(w Wiring, hw hardware) (*Board, error) {
+	b, err := claimOutputs(w, hw)
+	if err = errors.Join(err, b.makeSafe(), b.claimInputs(hw)); err != nil {
+		return nil, errors.Join(err, hw.release())
+	}
+	return b, nil
+}
+
+// claimOutputs returns a board with every output that could be had.
+func claimOutputs(w Wiring, hw hardware) (*Board, error) {
+	b := &Board{wiring: w, outputs: map[Signal]*output{}, inputs: map[Signal]*input{}, release: hw.release}
+	return b, eachFitted(w, outputSignals[:], func(s Signal, pin Pin) error {
+		write, err := writer(pin, hw)
+		if err == nil {
+			b.outputs[s] = &output{write: write}
+		}
+		return err
+	})
+}
+
+func (b *Board) claimInputs(hw hardware) error {
+	pulls := map[Pull]gpio.Pull{PullUp: gpio.PullUp, PullDown: gpio.PullDown, PullNone: gpio.Float}
+	return eachFitted(b.wiring, inputSignals[:], func(s Signal, pin Pin) error {
+		read, err := hw.reader(pin.Name, pulls[pin.Pull])
+		if err != nil {
+			return err
+		}
+		b.inputs[s] = &input{read: func() (bool, error) {
+			level, err := read()
+			return bool(level) != pin.ActiveLow, err
+		}}
+		return nil
+	})
+}
+
+func eachFitted(w Wiring, signals []Signal, claim func(Signal, Pin) error) (failures error) {
+	for _, s := range signals {
+		if pin, fitted := w.Pins[s]; fitted {
+			if err := claim(s, pin); err != nil {
+				failures = errors.Join(failures, fmt.Errorf("%s on %s: %w", s, pin.Name, err))
+			}
+		}
+	}
+	return failures
+}
+
+// writer returns the function that puts a level, 0 for inactive, on a pin.
+func writer(pin Pin, hw hardware) (func(level float64) error, error) {
+	if pin.PWM {
+		setDuty, err := hw.pwm(pin.Name)
+		if err != nil || !pin.ActiveLow {
+			return setDuty, err
+		}
+		return func(level float64) error { return setDuty(1 - level) }, nil
+	}
+	line, err := hw.line(pin.Name)
+	if err != nil {
+		return nil, err
+	}
+	return func(level float64) error {
+		if !pin.ActiveLow {
+			return line.Out(level > 0)
+		}
+		// periph's first Out(High) passes through Low, which would pulse an
+		// active-low relay at every start. So such a pin is open-drain.
+		if level > 0 {
+			return line.Out(gpio.Low)
+		}
+		return line.In(gpio.PullUp, gpio.NoEdge)
+	}, nil
+}
+
+// kernel is the hardware behind /dev/gpiochip* and /sys/class/pwm. Of periph's
+// drivers it links in gpioioctl alone: the others write registers that nothing
+// resets after a crash, and do not know the Pi 5.
+type kernel struct {
+	lines []*gpioioctl.GPIOLine
+	sets  []*gpioioctl.LineSet
+}
+
+func (k *kernel) line(name string) (outputLine, error) {
+	_, line, err := findLine(name)
+	if err != nil {
+		return nil, err
+	}
+	k.lines = append(k.lines, line)
+	return line, nil
+}
+
+// reader goes through a LineSet, whose Read returns its error. A single line's
+// Read returns Low instead, which is what a pressed button looks like.
+func (k *kernel) reader(name string, pull gpio.Pull) (func() (gpio.Level, error), error) {
+	chip, line, err := findLine(name)
+	if err != nil {
+		return nil, err
+	}
+	if chip.ByName(line.Name()) != line {
+		return nil, errors.New("an input needs a line with a name of its own; set gpio-line-names in the device tree")
+	}
+	set, err := chip.LineSet(gpioioctl.LineInput, gpio.NoEdge, pull, line.Name())
+	if err != nil {
+		return nil, err
+	}
+	k.sets = append(k.sets, set)
+	return func() (gpio.Level, error) {
+		bits, err := set.Read(1)
+		return bits&1 == 1, err
+	}, nil
+}
+
+func (*kernel) pwm(name string) (func(duty float64) error, error) {
+	return openPWM(pwmClass, name)
+}
+
+func (k *kernel) release() (err error) {
+	for _, line := range k.lines {
+		line.Close()
+	}
+	for _, set := range k.sets {
+		err = errors.Join(err, set.Close())
+	}
+	return err
+}
+
+// findLine looks up "GPIO17" on any chip, or "gpiochip0:17" by its offset.
+func findLine(name string) (*gpioioctl.GPIOChip, *gpioioctl.GPIOLine, error) {
+	findChips.Do(loadDriver)
+	if len(gpioioctl.Chips) == 0 {
+		return nil, nil, errors.New(`cannot open any /dev/gpiochip*; add this user to the gpio group, or set gpio.driver = "sim"`)
+	}
+	chipName, offset, byOffset := splitAddress(name)
+	for _, chip := range gpioioctl.Chips {
+		if line := chip.ByName(name); line != nil {
+			return chip, line, nil
+		}
+		if byOffset && chip.Name() == chipName && offset < chip.LineCount() {
+			return chip, chip.ByNumber(offset), nil
+		}
+	}
+	return nil, nil, errors.New("this board has no such pin; gpioinfo lists its names")
+}
+
+// splitAddress takes "gpiochip0:17" apart.
+func splitAddress(name string) (chip string, offset int, ok bool) {
+	chip, number, _ := strings.Cut(name, ":")
+	offset, err := strconv.Atoi(number)
+	return chip, offset, err == nil && offset >= 0
+}
+
+var (
+	findChips sync.Once
+	// spareStdin keeps descriptor 0 taken, and from being collected.
+	spareStdin *os.File //nolint:unused // held, never read
+)
+
+func loadDriver() {
+	_, _ = driverreg.Init() // it reports a failed driver only by leaving Chips empty
+	// On meeting a chip twice, as through a Pi 5's gpiochip4 link, periph closes
+	// descriptor 0. A line would get it next, and periph takes 0 for "not claimed".
+	if _, err := os.Stdin.Stat(); err != nil {
+		spareStdin, _ = os.Open(os.DevNull)
+	}
+}
