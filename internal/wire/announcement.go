@@ -1,0 +1,39 @@
+package wire
+
+import "slices"
+
+// Announcement tells a site's doors which release each should have.
+type Announcement struct {
+	// Serial rises with each announcement.
+	Serial uint64  `json:"serial"`
+	Offers []Offer `json:"offers"`
+}
+
+// Offer is one release, and the doors that are to take it.
+type Offer struct {
+	Version uint64 `json:"version"`
+	URL     string `json:"url"`
+	// Doors is empty in an offer to every door.
+	Doors []string `json:"doors,omitempty"`
+}
+
+// Purpose implements Content.
+func (Announcement) Purpose() string { return "announcement" }
+
+// For returns the highest version offered to a door: version 0 if there is none.
+func (a Announcement) For(door string) Offer {
+	var best Offer
+	for _, offer := range a.Offers {
+		if offer.Version > best.Version && (len(offer.Doors) == 0 || slices.Contains(offer.Doors, door)) {
+			best = offer
+		}
+	}
+	return best
+}
+
+// The files, beside the releases on a file server, that hold the two retained
+// messages for doors that poll. They are encrypted, for they name people and doors.
+const (
+	AnnouncementFile = "announcement.age"
+	RevocationsFile  = "revoked.age"
+)

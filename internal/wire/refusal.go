@@ -1,0 +1,43 @@
+package wire
+
+import "fmt"
+
+// RefusalReason is why a release or a signed message was not used.
+type RefusalReason string
+
+// The reasons for a refusal.
+const (
+	Unsigned        RefusalReason = "no_signature"
+	WrongKey        RefusalReason = "wrong_key"
+	Altered         RefusalReason = "altered"
+	WrongSite       RefusalReason = "wrong_site"
+	WrongDoor       RefusalReason = "wrong_door"
+	OlderVersion    RefusalReason = "older_version"
+	NewerFormat     RefusalReason = "newer_format"
+	Malformed       RefusalReason = "malformed"
+	TooLarge        RefusalReason = "too_large"
+	UnpacksTooLarge RefusalReason = "unpacks_too_large"
+	Incompatible    RefusalReason = "incompatible_settings"
+	SelfTestFailed  RefusalReason = "self_test_failed"
+	WillNotLoad     RefusalReason = "will_not_load"
+	DownloadFailed  RefusalReason = "download_failed"
+	CutOff          RefusalReason = "cut_off"
+	Endless         RefusalReason = "endless"
+	Stalled         RefusalReason = "stalled"
+	DiskFull        RefusalReason = "disk_full"
+	DiskFailed      RefusalReason = "disk_failed"
+	StaleCommand    RefusalReason = "stale_command"
+)
+
+// Refusal is an error with a reason that programs can tell apart.
+type Refusal struct {
+	Reason RefusalReason `json:"reason"`
+	Detail string        `json:"detail"`
+}
+
+// Refuse returns a *Refusal whose detail is formatted as by fmt.Sprintf.
+func Refuse(reason RefusalReason, format string, args ...any) error {
+	return &Refusal{reason, fmt.Sprintf(format, args...)}
+}
+
+func (r *Refusal) Error() string { return fmt.Sprintf("%s (%s)", r.Detail, r.Reason) }
