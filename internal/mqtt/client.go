@@ -1,0 +1,132 @@
+package mqtt
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+)
+
+const (
+	firstRetry = 200 * time.Millisecond
+	lastRetry  = 5 * time.Second // give or take half, so that a fleet does not return in step
+)
+
+// Client keeps a connection to a broker for as long as Run runs. Subscribe and
+// OnConnect must be called before Run.
+type Client struct {
+	options       Options
+	subscriptions []subscription
+	sessions      []func(context.Context, *Conn)
+
+	mu   sync.Mutex
+	conn *Conn
+	err  error
+}
+
+type subscription struct {
+	filter string
+	handle func(Message)
+}
+
+// New checks the options and returns a Client that is not yet connected.
+func New(o Options) (*Client, error) {
+	if err := o.Check(); err != nil {
+		return nil, err
+	}
+	return &Client{options: o, err: ErrOffline}, nil
+}
+
+// Subscribe makes a Conn.Subscribe on every connection.
+func (c *Client) Subscribe(filter string, handle func(Message)) {
+	c.subscriptions = append(c.subscriptions, subscription{filter, handle})
+}
+
+// OnConnect has session run in a goroutine of its own on every connection,
+// once the subscriptions are made. Its context ends with the connection or
+// with Run, and it must then return.
+func (c *Client) OnConnect(session func(context.Context, *Conn)) {
+	c.sessions = append(c.sessions, session)
+}
+
+// Publish is Conn.Publish on the present connection. Without one it fails at
+// once with ErrOffline.
+func (c *Client) Publish(ctx context.Context, messages ...Message) error {
+	c.mu.Lock()
+	conn, err := c.conn, c.err
+	c.mu.Unlock()
+	if conn == nil {
+		return err
+	}
+	return conn.Publish(ctx, messages...)
+}
+
+// Err is nil while the client is connected, and otherwise says why it is not.
+func (c *Client) Err() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.err
+}
+
+// Run connects and reconnects until ctx ends.
+func (c *Client) Run(ctx context.Context) {
+	retry := backoff.NewExponentialBackOff()
+	retry.InitialInterval, retry.MaxInterval = firstRetry, lastRetry
+	log, logged := c.options.logger(), false
+	for {
+		conn, err := Dial(ctx, c.options)
+		if err == nil {
+			log.Info("connected to the broker", "address", conn.socket.RemoteAddr().String())
+			began := time.Now()
+			err, logged = c.serve(ctx, conn), false
+			if time.Since(began) > lastRetry { // a broker that hangs up at once is still failing
+				retry.Reset()
+			}
+		}
+		c.set(nil, fmt.Errorf("%w: %w", ErrOffline, err))
+		if ctx.Err() == nil && !logged { // once an outage, to spare the SD card
+			log.Warn("no connection to the broker; retrying", "error", err)
+			logged = true
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(retry.NextBackOff()):
+		}
+	}
+}
+
+func (c *Client) set(conn *Conn, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.conn, c.err = conn, err
+}
+
+// serve runs one connection to its end, and says why it ended.
+func (c *Client) serve(ctx context.Context, conn *Conn) error {
+	defer conn.Close()
+	var sessions sync.WaitGroup
+	defer sessions.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+
+	c.set(conn, ErrOffline) // handlers may publish already
+	for _, s := range c.subscriptions {
+		// One refused topic must not cost the others, or the events.
+		if err := conn.Subscribe(ctx, s.filter, s.handle); err != nil && ctx.Err() == nil {
+			conn.log.Error("subscription failed", "error", err)
+		}
+	}
+	c.set(conn, conn.Err())
+	for _, session := range c.sessions {
+		sessions.Go(func() { session(ctx, conn) })
+	}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-conn.Done():
+		return conn.Err()
+	}
+}
