@@ -26,7 +26,8 @@ const (
 type Options struct {
 	Users map[string]string // passwords by user name; if set, nobody else gets in
 	ACL   string            // the text of an acl_file
-	// Config is added to mosquitto.conf after the listener, as for TLS.
+	// Config ends mosquitto.conf, so it can give the listener TLS, name
+	// files of the caller's, or turn allow_anonymous off.
 	Config string
 }
 
@@ -174,6 +175,10 @@ func (b *Broker) signal(s syscall.Signal) {
 		_ = b.process.Signal(s) // fails only if it has exited
 	}
 }
+
+// Reload has the broker read its password and ACL files again, which it does a
+// moment later.
+func (b *Broker) Reload() { b.signal(syscall.SIGHUP) }
 
 // Freeze suspends the broker: connections stay open, and nothing is answered.
 func (b *Broker) Freeze() {

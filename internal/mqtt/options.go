@@ -31,6 +31,7 @@ type Options struct {
 
 	ClientID     string // random if empty
 	Username     string
+	Password     string // used if there is no PasswordFile
 	PasswordFile string
 	CAFile       string // the system's authorities if empty
 	CertFile     string
@@ -73,7 +74,7 @@ func (o Options) logger() *slog.Logger {
 
 func (o Options) password() (string, error) {
 	if o.PasswordFile == "" {
-		return "", nil
+		return o.Password, nil
 	}
 	if o.Username == "" {
 		return "", errors.New("an MQTT password needs a user name")
