@@ -1,0 +1,104 @@
+// Package capture turns a camera and an LED ring into presentations: one for
+// each time a hand is shown, with a few evenly lit frames of it.
+//
+// A [Station] owns camera and ring. [Station.Run] serves the door, and
+// [Station.Borrow] takes them out of service for a technician's task.
+package capture
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Driver is a kind of camera.
+type Driver string
+
+// The drivers.
+const (
+	Folder    Driver = "folder"    // each new image file is one presentation
+	V4L2      Driver = "v4l2"      // a USB camera
+	Libcamera Driver = "libcamera" // a Raspberry Pi CSI camera, through rpicam-vid
+	Sim       Driver = "sim"       // generated hands, as a scene file describes them
+)
+
+// Ring is the infrared light. Set may be called from any goroutine.
+type Ring interface {
+	// Set takes a level from 0, which is off, to 1.
+	Set(level float64) error
+}
+
+// Options describe the camera and its light. The folder camera uses only
+// Driver, Path and the two callbacks.
+type Options struct {
+	Driver Driver
+	// Path is the folder, the V4L2 device, the libcamera camera's number or the
+	// scene file. Real cameras default to the first one.
+	Path          string
+	Width, Height int
+	FPS           int
+	// Delay is how many frames may still arrive with the old light after the ring changes.
+	Delay int
+
+	// Exposure, Gain and Bright hold until a calibration replaces them.
+	Exposure time.Duration
+	Gain     float64
+	Bright   float64
+
+	// Ring is nil if the camera has a light of its own that cannot be switched.
+	// Daylight is then not cancelled, and no scene is refused for ignoring the ring.
+	Ring Ring
+	// OnOff says that the ring cannot be dimmed, so it blinks while waiting.
+	OnOff bool
+	// Dim is the ring's level while waiting, as a share of its level for a hand.
+	Dim float64
+	// MaxOn is the longest that the ring stays bright.
+	MaxOn time.Duration
+	// Near reads the proximity pin. If it is nil, presence comes from the image.
+	Near func() bool
+
+	// OnHealth is called with nil when the camera becomes ready for hands, and
+	// with the cause when it fails; never twice in a row with the same news.
+	OnHealth func(error)
+	// OnBeat is called at least every few seconds for as long as Run is not
+	// stuck, also while the camera is faulty or borrowed.
+	OnBeat func()
+}
+
+// DefaultOptions returns the options that suit most cameras. Driver is left unset.
+func DefaultOptions() Options {
+	return Options{
+		Width: 640, Height: 480, FPS: 30, Delay: 2,
+		Exposure: 5 * time.Millisecond, Gain: 1, Bright: 0.8,
+		Dim: 0.2, MaxOn: 10 * time.Second,
+	}
+}
+
+// A Refusal is why a presentation has no frame to judge.
+type Refusal struct {
+	// Reason is one word for events, such as "unreadable".
+	Reason string
+	advice string
+}
+
+func (r *Refusal) Error() string { return r.advice }
+
+// The refusals, which [Presentation.Try] may wrap.
+var (
+	ErrUnreadable = &Refusal{"unreadable", "the image cannot be read"}
+	ErrLate       = &Refusal{"late", "the image arrived while the door was not serving hands"}
+	ErrUnlit      = &Refusal{"no_ring_response", "the scene does not brighten with the ring: show a real hand, or check the ring"}
+	ErrUnsteady   = &Refusal{"unsteady", "hold the hand still"}
+)
+
+// Reason gives the word for an error of [Presentation.Try] that events carry.
+func Reason(err error) string {
+	if r, ok := errors.AsType[*Refusal](err); ok {
+		return r.Reason
+	}
+	return "camera_fault"
+}
+
+func unknownDriver(d Driver) error {
+	return fmt.Errorf("camera driver %q is none of %s, %s, %s and %s", d, Folder, V4L2, Libcamera, Sim)
+}

@@ -1,0 +1,151 @@
+package capture
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// reopenEvery is the pause before a failed camera is opened again, and the pace
+// of the beat meanwhile.
+const reopenEvery = time.Second
+
+// ErrBusy is returned by [Station.Borrow] while someone else has the camera.
+var ErrBusy = errors.New("the camera is in use by another command: try again when it has ended")
+
+// A source finds presentations. Only the holder of the station's turn uses it.
+type source interface {
+	// poll looks once, briefly, and returns nil if nothing new is shown. It
+	// opens the camera if need be, and closes it after a fault.
+	poll(ctx context.Context) (*Presentation, error)
+	// lend and reclaim bracket a loan. What was shown before either of them
+	// must not be taken for a hand shown after it.
+	lend()
+	reclaim()
+	close()
+}
+
+// A Station owns one camera and its ring.
+type Station struct {
+	options Options
+	source  source
+	turn    chan struct{} // full while the loop or a borrower uses the source
+	lent    atomic.Bool
+
+	mu      sync.Mutex
+	health  error
+	started bool // health has been reported once
+}
+
+// New returns a station. A camera that is missing is no error here: the door
+// must run without it, so it is reported to OnHealth and tried again.
+func New(o Options) (*Station, error) {
+	s := &Station{options: o, turn: make(chan struct{}, 1)}
+	switch o.Driver {
+	case Folder:
+		s.source = newFolder(o.Path)
+	default:
+		return nil, unknownDriver(o.Driver)
+	}
+	return s, nil
+}
+
+// Run calls serve for each presentation, one at a time, until ctx ends.
+func (s *Station) Run(ctx context.Context, serve func(*Presentation)) {
+	beat := time.NewTicker(reopenEvery)
+	defer beat.Stop()
+	for ctx.Err() == nil {
+		if s.options.OnBeat != nil {
+			s.options.OnBeat()
+		}
+		select {
+		case s.turn <- struct{}{}:
+			if s.step(ctx, serve) != nil {
+				_ = sleep(ctx, reopenEvery) // the loop's condition sees the end of ctx
+			}
+		case <-beat.C:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (s *Station) step(ctx context.Context, serve func(*Presentation)) error {
+	defer func() { <-s.turn }()
+	p, err := s.poll(ctx)
+	if p != nil {
+		serve(p)
+	}
+	return err
+}
+
+func (s *Station) poll(ctx context.Context) (*Presentation, error) {
+	p, err := s.source.poll(ctx)
+	if ctx.Err() == nil {
+		s.report(err)
+	}
+	return p, err
+}
+
+// report tells OnHealth of a change between working and failing.
+func (s *Station) report(err error) {
+	s.mu.Lock()
+	news := !s.started || (err == nil) != (s.health == nil)
+	s.health, s.started = err, true
+	s.mu.Unlock()
+	if news && s.options.OnHealth != nil {
+		s.options.OnHealth(err)
+	}
+}
+
+// Close turns the ring off and releases the camera. Call it once Run and every
+// Borrow have had their contexts ended; it waits for them.
+func (s *Station) Close() {
+	s.turn <- struct{}{}
+	defer func() { <-s.turn }()
+	s.source.close()
+}
+
+// Borrow takes the camera out of service while use runs. No hand shown
+// meanwhile reaches the door, then or later. There is one loan at a time.
+func (s *Station) Borrow(ctx context.Context, use func(*Loan) error) error {
+	if !s.lent.CompareAndSwap(false, true) {
+		return ErrBusy
+	}
+	defer s.lent.Store(false)
+	select {
+	case s.turn <- struct{}{}:
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	defer func() { <-s.turn }()
+	s.source.lend()
+	defer s.source.reclaim()
+	return use(&Loan{station: s})
+}
+
+// Borrowed reports whether the camera is out of service for a loan.
+func (s *Station) Borrowed() bool { return s.lent.Load() }
+
+// A Loan is the use of the camera inside [Station.Borrow], for one goroutine.
+type Loan struct{ station *Station }
+
+// Next waits for a new presentation. A hand that has had one must leave first.
+func (l *Loan) Next(ctx context.Context) (*Presentation, error) {
+	for ctx.Err() == nil {
+		if p, err := l.station.poll(ctx); p != nil || err != nil {
+			return p, err
+		}
+	}
+	return nil, context.Cause(ctx)
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
