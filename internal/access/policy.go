@@ -1,0 +1,163 @@
+package access
+
+import (
+	"slices"
+	"strings"
+	"time"
+)
+
+// Reason says why a recognised person is denied. Its text goes into events.
+type Reason string
+
+// The reasons. The first three are given by the roster, before any rule is asked.
+const (
+	Unavailable     Reason = "roster_unavailable"
+	Lockdown        Reason = "lockdown"
+	Removed         Reason = "removed"
+	Unlisted        Reason = "unlisted"
+	WrongDoor       Reason = "wrong_door"
+	ClockUntrusted  Reason = "clock_untrusted"
+	NotYetValid     Reason = "not_yet_valid"
+	Expired         Reason = "expired"
+	OutsideSchedule Reason = "outside_schedule"
+)
+
+// Explain says the reason in words, with its cure.
+func (r Reason) Explain() string {
+	return map[Reason]string{
+		Unavailable:     "the door cannot tell who has been removed, so it refuses every hand; see 'veinctl doctor'",
+		Lockdown:        "the door is in lockdown; end it with 'veinctl lockdown off'",
+		Removed:         "this person was removed; undo that with 'veinctl people reinstate'",
+		Unlisted:        "the access rules do not list this person; give them a group or a door with 'veinctl people set'",
+		WrongDoor:       "none of this person's groups or doors covers this door; see 'veinctl people show'",
+		ClockUntrusted:  "this person has time limits and the clock is not trusted; see 'veinctl clock'",
+		NotYetValid:     "this person's first day has not come; see 'veinctl people show'",
+		Expired:         "this person's last day has passed; extend it with 'veinctl people set --until'",
+		OutsideSchedule: "this person's schedule does not cover this time; see 'veinctl people show'",
+	}[r]
+}
+
+// Decision is the answer to a recognised hand. The zero Decision denies.
+type Decision struct {
+	Allowed bool   `json:"allowed"`
+	Reason  Reason `json:"reason,omitempty"`
+	// Duress asks for a silent alarm, whether or not the door opens.
+	Duress bool `json:"duress,omitempty"`
+}
+
+// Policy is the rules as they apply to one door.
+type Policy struct {
+	rules *Rules
+	open  bool // there are no rules, so nobody need be listed
+	door  string
+	zone  *time.Location
+}
+
+// NewPolicy applies rules to a door. With nil rules, everyone may enter within
+// their own limits. The rules must not change afterwards.
+func NewPolicy(rules *Rules, door string) (*Policy, error) {
+	policy := &Policy{rules: rules, open: rules == nil, door: door}
+	if rules == nil {
+		policy.rules = new(Rules)
+	}
+	if err := policy.rules.Validate(); err != nil {
+		return nil, err
+	}
+	var err error
+	policy.zone, err = policy.rules.zone()
+	return policy, err
+}
+
+// Rules returns the rules, which are empty if there are none.
+func (p *Policy) Rules() *Rules { return p.rules }
+
+// Zone returns the time zone in which schedules and dates are read.
+func (p *Policy) Zone() *time.Location { return p.zone }
+
+// Request is a recognised hand at a certain time.
+type Request struct {
+	Person, Hand string
+	// Details, if set, were given at the door and replace the rules' entry.
+	Details      *Person
+	Time         time.Time
+	ClockTrusted bool
+}
+
+// Decide says whether the hand opens the door.
+func (p *Policy) Decide(r Request) Decision {
+	person, listed := p.rules.People[r.Person]
+	if r.Details != nil {
+		person = *r.Details
+		listed = listed || len(person.Groups) > 0 || len(person.Doors) > 0
+	}
+	reason := Unlisted
+	if listed || p.open {
+		reason = p.deny(person, p.moment(r.Time), r.ClockTrusted)
+	}
+	duress := person.DuressHand != "" && strings.EqualFold(person.DuressHand, r.Hand)
+	return Decision{Allowed: reason == "", Reason: reason, Duress: duress}
+}
+
+// HoldOpen says whether the door is scheduled to stand unlocked. It never is
+// while the clock is not trusted.
+func (p *Policy) HoldOpen(now time.Time, clockTrusted bool) bool {
+	schedule, ok := lookUp(p.rules.HoldOpen, p.door)
+	return ok && clockTrusted && p.covers(schedule, p.moment(now))
+}
+
+// deny returns why a listed person may not enter, or nothing if they may.
+func (p *Policy) deny(person Person, now moment, clockTrusted bool) Reason {
+	permits := p.permits(person)
+	if len(permits) == 0 {
+		return WrongDoor
+	}
+	anyTime := slices.ContainsFunc(permits, Schedule.unlimited)
+	switch {
+	case anyTime && person.Schedule.unlimited() && person.ValidFrom == "" && person.ValidUntil == "":
+		return ""
+	case !clockTrusted:
+		return ClockUntrusted
+	case now.date < person.ValidFrom:
+		return NotYetValid
+	case person.ValidUntil != "" && now.date > person.ValidUntil:
+		return Expired
+	case !person.Schedule.unlimited() && !p.covers(person.Schedule, now),
+		!anyTime && !slices.ContainsFunc(permits, func(s Schedule) bool { return p.covers(s, now) }):
+		return OutsideSchedule
+	}
+	return ""
+}
+
+// permits returns a schedule for each way in which the person may use this door.
+func (p *Policy) permits(person Person) []Schedule {
+	if !p.among(person.Doors) {
+		return nil
+	}
+	// Where the rules have groups, someone given neither group nor door was overlooked.
+	if len(person.Groups) == 0 && (len(person.Doors) > 0 || len(p.rules.Groups) == 0) {
+		return []Schedule{""}
+	}
+	var permits []Schedule
+	for _, name := range person.Groups {
+		if group, ok := lookUp(p.rules.Groups, name); ok && p.among(group.Doors) {
+			permits = append(permits, group.Schedule)
+		}
+	}
+	return permits
+}
+
+// among says whether a list takes in this door. A list left out takes in every
+// door, and an empty one none.
+func (p *Policy) among(doors []string) bool {
+	return doors == nil || slices.ContainsFunc(doors, func(door string) bool { return strings.EqualFold(door, p.door) })
+}
+
+// covers is false for a schedule that later rules no longer define.
+func (p *Policy) covers(s Schedule, now moment) bool {
+	periods, err := p.rules.periods(s)
+	return err == nil && slices.ContainsFunc(periods, now.within)
+}
+
+func (p *Policy) moment(t time.Time) moment {
+	return momentOf(t.In(p.zone), p.rules.Holidays)
+}

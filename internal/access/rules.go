@@ -1,0 +1,191 @@
+// Package access decides who may pass a door, and when. In come the rules, a
+// recognised person and the time; out goes a Decision with its reason. Nothing
+// here reads a clock or keeps state.
+package access
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // a laptop or a minimal board may have no zone files
+
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// MaxRulesSize is the largest rules file, in bytes: room for 50,000 people.
+const MaxRulesSize = 8 << 20
+
+// Rules say who may use which door, and when. The names of schedules, groups
+// and doors are compared without regard to letter case; people's IDs are not.
+type Rules struct {
+	// Timezone is a name such as Europe/London. Empty means the door's own.
+	Timezone  string              `toml:"timezone,omitempty" json:"timezone,omitempty"`
+	Holidays  []Date              `toml:"holidays,omitempty" json:"holidays,omitempty"`
+	Schedules map[string]Schedule `toml:"schedules,omitempty" json:"schedules,omitempty"`
+	// HoldOpen says, by door, when that door stands unlocked.
+	HoldOpen map[string]Schedule `toml:"hold_open,omitempty" json:"hold_open,omitempty"`
+	Groups   map[string]Group    `toml:"groups,omitempty" json:"groups,omitempty"`
+	// People are listed by ID.
+	People map[string]Person `toml:"people,omitempty" json:"people,omitempty"`
+}
+
+// Group lets its members use some doors at some times.
+type Group struct {
+	// Doors is nil for every door.
+	Doors    []string `toml:"doors" json:"doors"`
+	Schedule Schedule `toml:"schedule,omitempty" json:"schedule,omitempty"`
+}
+
+// ReadFile reads and checks a rules file.
+func ReadFile(path string) (*Rules, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, MaxRulesSize+1))
+	if err != nil {
+		return nil, err
+	}
+	rules, err := Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return rules, nil
+}
+
+// Parse reads and checks the text of a rules file.
+func Parse(text []byte) (*Rules, error) {
+	if len(text) > MaxRulesSize {
+		return nil, fmt.Errorf("the rules are larger than %d MB", MaxRulesSize>>20)
+	}
+	var rules Rules
+	decoded := transform.NewReader(bytes.NewReader(text), unicode.BOMOverride(transform.Nop))
+	if err := toml.NewDecoder(decoded).DisallowUnknownFields().Decode(&rules); err != nil {
+		return nil, explainTOML(err)
+	}
+	if err := rules.Validate(); err != nil {
+		return nil, err
+	}
+	return &rules, nil
+}
+
+func explainTOML(err error) error {
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		line, _ := unknown.Errors[0].Position()
+		return fmt.Errorf("line %d: there is no setting %q", line, strings.Join(unknown.Errors[0].Key(), "."))
+	}
+	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := bad.Position()
+		return fmt.Errorf("line %d: %s", line, strings.TrimPrefix(bad.Error(), "toml: "))
+	}
+	return err
+}
+
+// Validate names the first mistake in the rules.
+func (r *Rules) Validate() error {
+	if _, err := r.zone(); err != nil {
+		return err
+	}
+	if err := errors.Join(distinct("schedule", r.Schedules), distinct("group", r.Groups), distinct("hold_open door", r.HoldOpen)); err != nil {
+		return err
+	}
+	for _, name := range sortedKeys(r.Schedules) {
+		if _, err := r.Schedules[name].parse(); err != nil {
+			return fmt.Errorf("schedule %q: %w", name, err)
+		}
+	}
+	for _, door := range sortedKeys(r.HoldOpen) {
+		if _, err := r.periods(r.HoldOpen[door]); err != nil {
+			return fmt.Errorf("hold_open of door %q: %w", door, err)
+		}
+	}
+	for _, name := range sortedKeys(r.Groups) {
+		if err := r.checkLimit(r.Groups[name].Schedule); err != nil {
+			return fmt.Errorf("group %q: %w", name, err)
+		}
+	}
+	for _, id := range sortedKeys(r.People) {
+		if err := errors.Join(CheckName(id), r.CheckPerson(r.People[id])); err != nil {
+			return fmt.Errorf("person %q: %w", id, err)
+		}
+	}
+	return nil
+}
+
+func (r *Rules) zone() (*time.Location, error) {
+	if r.Timezone == "" {
+		return time.Local, nil
+	}
+	zone, err := time.LoadLocation(r.Timezone)
+	if err != nil {
+		return nil, fmt.Errorf("timezone %q is unknown: write it as in Europe/London or America/New_York", r.Timezone)
+	}
+	return zone, nil
+}
+
+// periods returns the times that a schedule names or spells out.
+func (r *Rules) periods(s Schedule) ([]period, error) {
+	if named, ok := lookUp(r.Schedules, string(s)); ok {
+		return named.parse()
+	}
+	periods, err := s.parse()
+	if err != nil && !strings.Contains(string(s), ":") {
+		return nil, fmt.Errorf("there is no schedule %q%s; periods are written as in %q", s, choices(r.Schedules), examplePeriod)
+	}
+	return periods, err
+}
+
+// checkLimit checks a schedule that may be left out.
+func (r *Rules) checkLimit(s Schedule) error {
+	if s.unlimited() {
+		return nil
+	}
+	_, err := r.periods(s)
+	return err
+}
+
+// lookUp finds a name in any letter case.
+func lookUp[V any](byName map[string]V, name string) (value V, ok bool) {
+	if value, ok = byName[name]; ok {
+		return value, true
+	}
+	for key, candidate := range byName {
+		if strings.EqualFold(key, name) {
+			return candidate, true
+		}
+	}
+	return value, false
+}
+
+// distinct refuses names between which lookUp could not choose.
+func distinct[V any](kind string, byName map[string]V) error {
+	seen := make(map[string]string, len(byName))
+	for _, name := range sortedKeys(byName) {
+		folded := strings.ToLower(strings.ToUpper(name))
+		if other, ok := seen[folded]; ok {
+			return fmt.Errorf("%s %q is also written %q: keep one", kind, other, name)
+		}
+		seen[folded] = name
+	}
+	return nil
+}
+
+func choices[V any](byName map[string]V) string {
+	if len(byName) == 0 {
+		return " (the rules define none)"
+	}
+	return " (the rules have " + strings.Join(sortedKeys(byName), ", ") + ")"
+}
+
+func sortedKeys[V any](byName map[string]V) []string {
+	return slices.Sorted(maps.Keys(byName))
+}
