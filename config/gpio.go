@@ -1,0 +1,99 @@
+package config
+
+import "time"
+
+// GPIO is the wiring of the board. What has no pin is not fitted.
+type GPIO struct {
+	Driver   string   `toml:"driver"`
+	Debounce Duration `toml:"debounce"`
+
+	Relay    Output `toml:"relay"`
+	Ring     Ring   `toml:"ring"`
+	GreenLED Output `toml:"green_led"`
+	RedLED   Output `toml:"red_led"`
+	Buzzer   Output `toml:"buzzer"`
+
+	ExitButton  Input `toml:"exit_button"`
+	DoorContact Input `toml:"door_contact"`
+	Fire        Input `toml:"fire"`
+	Tamper      Input `toml:"tamper"`
+	Proximity   Input `toml:"proximity"`
+}
+
+// Output is a pin that the daemon drives.
+type Output struct {
+	Pin    string `toml:"pin"`
+	Active string `toml:"active,omitempty"`
+}
+
+// Ring is the output to the infrared ring.
+type Ring struct {
+	Pin    string `toml:"pin"`
+	Active string `toml:"active,omitempty"`
+	PWM    bool   `toml:"pwm"`
+}
+
+// Input is a pin that the daemon reads.
+type Input struct {
+	Pin    string `toml:"pin"`
+	Active string `toml:"active,omitempty"`
+	Pull   string `toml:"pull,omitempty"`
+}
+
+// The GPIO drivers.
+const (
+	PeriphBoard = "periph"
+	SimBoard    = "sim"
+)
+
+// The levels at which a pin can be active.
+const (
+	High = "high"
+	Low  = "low"
+)
+
+// defaultGPIO takes every switch to be wired to ground, in the way that makes
+// a cut wire raise an alarm and never open the door.
+func defaultGPIO() GPIO {
+	output := Output{Active: High}
+	closes, opens := Input{Active: Low, Pull: "up"}, Input{Active: High, Pull: "up"}
+	return GPIO{
+		Driver:   PeriphBoard,
+		Debounce: Duration{30 * time.Millisecond},
+		Relay:    output, GreenLED: output, RedLED: output, Buzzer: output,
+		Ring:       Ring{Active: High, PWM: true},
+		ExitButton: closes, Fire: closes, Proximity: closes,
+		DoorContact: opens, Tamper: opens,
+	}
+}
+
+func (g GPIO) check(r *report, lock Lock) {
+	oneOf(r, "gpio.driver", g.Driver, PeriphBoard, SimBoard)
+	r.duration("gpio.debounce", g.Debounce, 0, time.Second)
+	r.require(g.Driver != PeriphBoard || !lock.HasRelay() || g.Relay.Pin != "", "gpio.relay",
+		`is required for lock.driver %q, as in relay = { pin = "GPIO17" }`, lock.Driver)
+	r.require(lock.HasRelay() || g.Fire.Pin == "", "gpio.fire",
+		`needs a relay, since a networked lock is no fire release; set lock.driver = "both"`)
+
+	users := map[string]string{}
+	pin := func(key, pin, active string) {
+		oneOf(r, key+".active", active, High, Low)
+		r.require(pin != "" || r.lines[key] == 0, key, `needs a pin, as in { pin = "GPIO17" }`)
+		r.require(pin == "" || users[pin] == "", key+".pin", "%q is taken by %s", pin, users[pin])
+		users[pin] = key
+	}
+	input := func(key string, in Input) {
+		pin(key, in.Pin, in.Active)
+		oneOf(r, key+".pull", in.Pull, "up", "down", "none")
+	}
+	pin("gpio.relay", g.Relay.Pin, g.Relay.Active)
+	pin("gpio.ring", g.Ring.Pin, g.Ring.Active)
+	pin("gpio.green_led", g.GreenLED.Pin, g.GreenLED.Active)
+	pin("gpio.red_led", g.RedLED.Pin, g.RedLED.Active)
+	pin("gpio.buzzer", g.Buzzer.Pin, g.Buzzer.Active)
+	input("gpio.exit_button", g.ExitButton)
+	input("gpio.door_contact", g.DoorContact)
+	input("gpio.fire", g.Fire)
+	input("gpio.tamper", g.Tamper)
+	input("gpio.proximity", g.Proximity)
+}

@@ -1,0 +1,47 @@
+// Package board turns a door's configuration into the wiring of its pins, for
+// the daemon and for the verbs that work while it is down.
+package board
+
+import (
+	"veind/config"
+	"veind/gpio"
+)
+
+// Wiring returns the pins that c gives a name.
+func Wiring(c config.Config) gpio.Wiring {
+	output := func(o config.Output) gpio.Pin {
+		return gpio.Pin{Name: o.Pin, ActiveLow: o.Active == config.Low}
+	}
+	input := func(i config.Input) gpio.Pin {
+		return gpio.Pin{Name: i.Pin, ActiveLow: i.Active == config.Low, Pull: gpio.Pull(i.Pull)}
+	}
+	g := c.GPIO
+	pins := map[gpio.Signal]gpio.Pin{
+		gpio.Relay:      output(g.Relay),
+		gpio.Ring:       {Name: g.Ring.Pin, ActiveLow: g.Ring.Active == config.Low, PWM: g.Ring.PWM},
+		gpio.Green:      output(g.GreenLED),
+		gpio.Red:        output(g.RedLED),
+		gpio.Buzzer:     output(g.Buzzer),
+		gpio.ExitButton: input(g.ExitButton),
+		gpio.Contact:    input(g.DoorContact),
+		gpio.Fire:       input(g.Fire),
+		gpio.Tamper:     input(g.Tamper),
+		gpio.Proximity:  input(g.Proximity),
+	}
+	for signal, pin := range pins {
+		if pin.Name == "" || signal == gpio.Relay && !c.Lock.HasRelay() {
+			delete(pins, signal)
+		}
+	}
+	return gpio.Wiring{Pins: pins, Maglock: c.Lock.Type == config.Maglock, Debounce: g.Debounce.Duration}
+}
+
+// Open claims the board that c describes. sim is nil unless it is simulated.
+func Open(c config.Config) (b *gpio.Board, sim *gpio.Sim, err error) {
+	if c.GPIO.Driver == config.SimBoard {
+		b, sim = gpio.NewSim(Wiring(c))
+		return b, sim, nil
+	}
+	b, err = gpio.Open(Wiring(c))
+	return b, nil, err
+}
