@@ -1,0 +1,88 @@
+package feature
+
+import (
+	"veind/internal/vein"
+	"veind/model/csc"
+)
+
+// The grid on which codes are pooled.
+const (
+	cellSide = 4 // pixels
+	GridRows = vein.PatternRows / cellSide
+	GridCols = vein.PatternCols / cellSide
+	Cells    = GridRows * GridCols
+)
+
+// Pool sums a code on the grid. Each coefficient adds its size, times the
+// weights of its signed filter, to the cells around its needle. The result,
+// cell after cell with the same number of channels as weights has for a filter,
+// is written to grid.
+func Pool(grid []float32, code []csc.Coefficient, weights []float32) {
+	channels := len(grid) / Cells
+	clear(grid)
+	for _, c := range code {
+		sign, size := 2*int(c.Filter), c.Value
+		if size < 0 {
+			sign, size = sign+1, -size
+		}
+		weights := weights[sign*channels:][:channels]
+		for _, corner := range cornersOf(int(c.Row), int(c.Col)) {
+			cell := grid[corner.cell*channels:][:channels]
+			for i, weight := range weights {
+				cell[i] += corner.share * size * weight
+			}
+		}
+	}
+	smooth(grid)
+}
+
+// corner is one of the four cells that share a needle.
+type corner struct {
+	cell  int
+	share float32
+}
+
+func cornersOf(row, col int) [4]corner {
+	top, down := between(row, GridRows)
+	left, right := between(col, GridCols)
+	cell := top*GridCols + left
+	return [4]corner{
+		{cell, (1 - down) * (1 - right)},
+		{cell + 1, (1 - down) * right},
+		{cell + GridCols, down * (1 - right)},
+		{cell + GridCols + 1, down * right},
+	}
+}
+
+// between places the centre of the needle that starts at pixel start between
+// the centres of one cell and the next, a fraction of the way along.
+func between(start, cells int) (cell int, fraction float32) {
+	centre := min(max(start+(csc.Side-cellSide)/2, 0), (cells-1)*cellSide)
+	cell = min(centre/cellSide, cells-2)
+	return cell, float32(centre-cell*cellSide) / cellSide
+}
+
+// smooth blurs the grid by [1 2 1]/2 down and across, so that a vein which has
+// moved by a cell still counts. The blur is its own transpose.
+func smooth(grid []float32) {
+	cell := len(grid) / Cells
+	row := cell * GridCols
+	smoothAlong(grid, row)
+	for r := range GridRows {
+		smoothAlong(grid[r*row:][:row], cell)
+	}
+}
+
+func smoothAlong(values []float32, step int) {
+	for first := range step {
+		var before float32
+		for i := first; i < len(values); i += step {
+			sum := before
+			if i+step < len(values) {
+				sum += values[i+step]
+			}
+			before = values[i]
+			values[i] += sum / 2
+		}
+	}
+}

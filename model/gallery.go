@@ -1,0 +1,183 @@
+// Package model knows people by their vein patterns. A Gallery takes a pattern
+// and gives a Match: sparse codes rank the enrolled hands, a one-to-one
+// comparison confirms the best few, and a threshold keeps strangers out.
+// The package also reads and writes galleries as model files.
+package model
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"veind/internal/vein"
+	"veind/model/csc"
+	"veind/model/feature"
+)
+
+// MaxHands is the size of the largest gallery.
+const MaxHands = 50_000
+
+// Gallery is a dictionary and the hands enrolled with it. It is safe for
+// concurrent use, and a change holds for every identification that starts after it.
+type Gallery struct {
+	settings vein.Settings
+	basis    *feature.Basis
+
+	mu    sync.RWMutex
+	hands []Hand
+	index map[handKey]int
+}
+
+// NewGallery returns a gallery with the built-in dictionary and nobody enrolled,
+// for patterns made with the given settings.
+func NewGallery(settings vein.Settings) *Gallery {
+	return NewGalleryWith(settings, builtinBasis())
+}
+
+// NewGalleryWith is NewGallery with another dictionary, such as package learn makes.
+func NewGalleryWith(settings vein.Settings, basis *feature.Basis) *Gallery {
+	return &Gallery{settings: settings, basis: basis, index: map[handKey]int{}}
+}
+
+// Settings returns the pipeline settings that the gallery's patterns need.
+func (g *Gallery) Settings() vein.Settings { return g.settings }
+
+// Dictionary returns the gallery's filters.
+func (g *Gallery) Dictionary() *csc.Dictionary { return g.basis.Dictionary() }
+
+// Len returns the number of hands enrolled.
+func (g *Gallery) Len() int {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	return len(g.hands)
+}
+
+// Hands returns the enrolled hands, by person and label.
+func (g *Gallery) Hands() []Hand {
+	g.mu.RLock()
+	hands := slices.Clone(g.hands)
+	g.mu.RUnlock()
+	slices.SortFunc(hands, func(a, b Hand) int {
+		return cmp.Or(cmp.Compare(a.Person, b.Person), cmp.Compare(a.Label, b.Label))
+	})
+	return hands
+}
+
+// Clone returns a gallery that changes apart from g. They share their patterns, so it is cheap.
+func (g *Gallery) Clone() *Gallery {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	return &Gallery{settings: g.settings, basis: g.basis, hands: slices.Clone(g.hands), index: maps.Clone(g.index)}
+}
+
+// DuplicateError says that a hand is already enrolled under another name.
+type DuplicateError struct {
+	Person, Label           string // as offered
+	OtherPerson, OtherLabel string // as enrolled
+}
+
+func (e *DuplicateError) Error() string {
+	return fmt.Sprintf("the hand of %s is already enrolled as that of %s",
+		describeHand(e.Person, e.Label), describeHand(e.OtherPerson, e.OtherLabel))
+}
+
+func describeHand(person, label string) string {
+	if label == "" {
+		return fmt.Sprintf("%q", person)
+	}
+	return fmt.Sprintf("%q (%q)", person, label)
+}
+
+// Add enrols a hand, in place of any with the same person and label. It returns
+// a *DuplicateError if the gallery would take the hand for another person's.
+func (g *Gallery) Add(hand Hand) error { return g.insert(hand, g.refuseDuplicate) }
+
+// Put is Add without the search for duplicates, for hands that have passed it before.
+func (g *Gallery) Put(hand Hand) error { return g.insert(hand, func(Hand) error { return nil }) }
+
+// Check returns the error that Add would give, and enrols nothing.
+func (g *Gallery) Check(hand Hand) error {
+	hand, err := g.adopt(hand)
+	if err != nil {
+		return err
+	}
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	return g.refuseDuplicate(hand)
+}
+
+func (g *Gallery) insert(hand Hand, check func(Hand) error) error {
+	hand, err := g.adopt(hand)
+	if err != nil {
+		return err
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if err := check(hand); err != nil {
+		return err
+	}
+	if at, enrolled := g.index[hand.key()]; enrolled {
+		g.hands[at] = hand
+		return nil
+	}
+	if len(g.hands) >= MaxHands {
+		return fmt.Errorf("a model holds at most %d hands", MaxHands)
+	}
+	g.index[hand.key()] = len(g.hands)
+	g.hands = append(g.hands, hand)
+	return nil
+}
+
+// adopt makes a hand from any gallery fit for this one.
+func (g *Gallery) adopt(hand Hand) (Hand, error) {
+	if err := hand.validate(); err != nil {
+		return Hand{}, err
+	}
+	if hand.basis == g.basis.ID() {
+		return hand, nil
+	}
+	work := borrowWorkspace()
+	defer work.release()
+	return work.rebase(hand, g.basis), nil
+}
+
+func (g *Gallery) refuseDuplicate(hand Hand) error {
+	work := borrowWorkspace()
+	defer work.release()
+	work.rank(g.hands, hand.row, hand.Person)
+	for i := range hand.templates {
+		if match := work.decide(g.hands, &hand.templates[i], DefaultFalseAccept); match.Accepted {
+			return &DuplicateError{hand.Person, hand.Label, match.Person, match.Hand}
+		}
+	}
+	return nil
+}
+
+// Remove takes all of a person's hands out, and returns how many there were.
+func (g *Gallery) Remove(person string) int {
+	return g.removeIf(func(hand Hand) bool { return hand.Person == person })
+}
+
+// RemoveHand takes one hand out, and reports whether it was enrolled.
+func (g *Gallery) RemoveHand(person, label string) bool {
+	return g.removeIf(func(hand Hand) bool { return hand.key() == handKey{person, label} }) > 0
+}
+
+func (g *Gallery) removeIf(unwanted func(Hand) bool) (removed int) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for at, hand := range slices.Backward(g.hands) {
+		if !unwanted(hand) {
+			continue
+		}
+		last := len(g.hands) - 1
+		g.hands[at] = g.hands[last]
+		g.index[g.hands[at].key()] = at
+		g.hands = slices.Delete(g.hands, last, last+1)
+		delete(g.index, hand.key())
+		removed++
+	}
+	return removed
+}
