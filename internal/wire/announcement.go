@@ -7,6 +7,9 @@ type Announcement struct {
 	// Serial rises with each announcement.
 	Serial uint64  `json:"serial"`
 	Offers []Offer `json:"offers"`
+	// SpreadSeconds is the longest that a door waits, at random, before it
+	// downloads, to spare a small file server.
+	SpreadSeconds uint32 `json:"spread_seconds,omitempty"`
 }
 
 // Offer is one release, and the doors that are to take it.

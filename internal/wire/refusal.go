@@ -1,6 +1,10 @@
 package wire
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+	"syscall"
+)
 
 // RefusalReason is why a release or a signed message was not used.
 type RefusalReason string
@@ -41,3 +45,20 @@ func Refuse(reason RefusalReason, format string, args ...any) error {
 }
 
 func (r *Refusal) Error() string { return fmt.Sprintf("%s (%s)", r.Detail, r.Reason) }
+
+// AsRefusal returns the refusal in err's chain. An error without one is taken
+// to come from the disk, for every other step names its own reason.
+func AsRefusal(err error) *Refusal {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal
+	}
+	if errors.Is(err, syscall.ENOSPC) {
+		return &Refusal{DiskFull, err.Error()}
+	}
+	return &Refusal{DiskFailed, err.Error()}
+}
+
+// Event returns the refusal as an event of the given type.
+func (r *Refusal) Event(of EventType) Event {
+	return Event{Type: of, Reason: string(r.Reason), Detail: r.Detail}
+}

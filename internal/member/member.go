@@ -1,0 +1,96 @@
+// Package member holds what makes a door part of a fleet: its own keys and the
+// key that it trusts. A Bundle comes in from the fleet's manager, and the
+// Membership in it is kept in the door's state folder.
+package member
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"aead.dev/minisign"
+	"filippo.io/age"
+
+	"veind/internal/wire"
+)
+
+// File is the name of the membership in a door's state folder. A door without
+// it stands alone.
+const File = "fleet.json"
+
+// Format is the version of memberships and bundles that this build writes, and
+// the newest that it reads.
+const Format = 1
+
+// Membership is one door's place in a fleet. It holds secret keys.
+type Membership struct {
+	Format int    `json:"format"`
+	Site   string `json:"site"`
+	Door   string `json:"door"`
+	// Server is the address of the folder that a door polls, if there is one.
+	Server string `json:"server,omitempty"`
+	// Trusted signs all that the door accepts from the network.
+	Trusted minisign.PublicKey `json:"trusted_key"`
+	// Signing signs the door's reports and replies.
+	Signing minisign.PrivateKey `json:"signing_key"`
+	// Identity opens the releases that were packed for this door.
+	Identity Identity `json:"identity"`
+	// Notices opens the polled announcement and revocations. All doors share it.
+	Notices Identity `json:"notices_identity"`
+}
+
+// Bundle is all that a new door needs in order to join.
+type Bundle struct {
+	Membership
+	Broker Broker `json:"broker"`
+}
+
+// Broker is how to reach and log in to the fleet's MQTT broker.
+type Broker struct {
+	// URLs are the nodes of one cluster.
+	URLs     []string `json:"urls"`
+	Username string   `json:"username"`
+	Password string   `json:"password"`
+	// CA is the broker's certificate authority in PEM, if the system's do not cover it.
+	CA string `json:"ca,omitempty"`
+	// AllowPlaintext permits a connection without TLS beyond loopback.
+	AllowPlaintext bool `json:"allow_plaintext,omitempty"`
+}
+
+// Parse reads a bundle, or a membership, which is a bundle without a broker.
+func Parse(data []byte) (Bundle, error) {
+	var b Bundle
+	err := json.Unmarshal(data, &b)
+	switch {
+	case b.Format > Format:
+		return Bundle{}, fmt.Errorf("it has format %d and this version reads %d: upgrade veind", b.Format, Format)
+	case err != nil:
+		return Bundle{}, fmt.Errorf("it is damaged or of another kind: %w", err)
+	case b.Format < 1 || b.Trusted.ID() == 0 || b.Signing.ID() == 0 || b.Identity.X25519Identity == nil || b.Notices.X25519Identity == nil:
+		return Bundle{}, errors.New("it lacks a door's keys")
+	}
+	return b, nil
+}
+
+// Signer signs as the door.
+func (m Membership) Signer() wire.Signer { return wire.Signer{Site: m.Site, Key: m.Signing} }
+
+// Identity is an age identity that can be kept in JSON.
+type Identity struct {
+	*age.X25519Identity
+}
+
+// NewIdentity generates an identity.
+func NewIdentity() (Identity, error) {
+	identity, err := age.GenerateX25519Identity()
+	return Identity{identity}, err
+}
+
+// MarshalText spells the secret key as age-keygen does.
+func (i Identity) MarshalText() ([]byte, error) { return []byte(i.String()), nil }
+
+// UnmarshalText reverses MarshalText.
+func (i *Identity) UnmarshalText(text []byte) (err error) {
+	i.X25519Identity, err = age.ParseX25519Identity(string(text))
+	return err
+}
