@@ -5,6 +5,7 @@ package main
 import "veind/internal/cli"
 
 type verbs struct {
+	Synth synthCmd `cmd:"" help:"Generate a hand folder of people who do not exist."`
 }
 
 func main() {

@@ -1,0 +1,81 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+
+	"veind/internal/cli"
+	"veind/internal/cli/progress"
+	"veind/internal/imagefile"
+	"veind/internal/synth"
+	"veind/internal/vein"
+)
+
+// maxSynthImages is about 150 GB of pictures: more is surely a slip of the finger.
+const maxSynthImages = 1_000_000
+
+type synthCmd struct {
+	Out    string    `short:"o" required:"" placeholder:"DIR" help:"Hand folder to write. It must be new or empty."`
+	People int       `default:"10" placeholder:"N" help:"How many people, with one hand each (default: ${default})."`
+	Shots  int       `default:"4" placeholder:"K" help:"How many images of each hand (default: ${default})."`
+	Pose   vein.Pose `default:"fist" enum:"fist,open" help:"How the hands are held: ${enum}."`
+	Seed   int       `default:"1" placeholder:"S" help:"The same seed gives the same people, and another seed others (default: ${default})."`
+}
+
+func (c *synthCmd) Validate() error {
+	switch {
+	case c.People < 1 || c.Shots < 1:
+		return errors.New("--people and --shots must be at least 1")
+	case c.People > maxSynthImages/c.Shots:
+		return fmt.Errorf("--people times --shots must be at most %d", maxSynthImages)
+	}
+	return nil
+}
+
+func (c *synthCmd) Run(ctx context.Context) error {
+	// Generated hands must never replace real ones, nor be filed under their names.
+	if entries, err := os.ReadDir(c.Out); len(entries) > 0 {
+		return fmt.Errorf("%s is not empty; choose a new folder", c.Out)
+	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	bar := progress.New("Drawing", c.People)
+	defer bar.Close()
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for person := 1; person <= c.People && running.Err() == nil; person++ {
+		group.Go(func() error {
+			defer bar.Step()
+			return c.writePerson(running, person)
+		})
+	}
+	if err := errors.Join(group.Wait(), ctx.Err()); err != nil {
+		return err
+	}
+	bar.Close()
+	fmt.Printf("Wrote %s of %s to %s\n",
+		cli.Count(c.People*c.Shots, "image", "images"), cli.Count(c.People, "person", "people"), cli.Text(c.Out))
+	return nil
+}
+
+func (c *synthCmd) writePerson(ctx context.Context, person int) error {
+	dir := filepath.Join(c.Out, fmt.Sprintf("p%03d", person))
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	hand := synth.NewHand(c.Seed, person, c.Pose)
+	for shot := 1; shot <= c.Shots && ctx.Err() == nil; shot++ {
+		if err := imagefile.Write(filepath.Join(dir, strconv.Itoa(shot)+".png"), hand.Shot(shot)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
