@@ -42,16 +42,16 @@ func (c Camera) check(r *report, pins GPIO) {
 	}
 }
 
-// Light is how the infrared ring is used.
-type Light struct {
+// Ring is how the infrared ring is used.
+type Ring struct {
 	Level float64  `toml:"level"`
 	Dim   float64  `toml:"dim"`
 	MaxOn Duration `toml:"max_on"`
 }
 
-func defaultLight() Light { return Light{Level: 0.8, Dim: 0.2, MaxOn: Duration{10 * time.Second}} }
+func defaultRing() Ring { return Ring{Level: 0.8, Dim: 0.2, MaxOn: Duration{10 * time.Second}} }
 
-func (l Light) check(r *report) {
+func (l Ring) check(r *report) {
 	between(r, "ring.level", l.Level, 0.05, 1)
 	between(r, "ring.dim", l.Dim, 0.05, 1)
 	r.duration("ring.max_on", l.MaxOn, time.Second, 5*time.Minute)

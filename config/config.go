@@ -21,7 +21,7 @@ type Config struct {
 	Socket   string `toml:"socket"`
 
 	Camera        Camera        `toml:"camera"`
-	Ring          Light         `toml:"ring"`
+	Ring          Ring          `toml:"ring"`
 	GPIO          GPIO          `toml:"gpio"`
 	Model         Model         `toml:"model"`
 	Lock          Lock          `toml:"lock"`
@@ -39,9 +39,8 @@ func Default() Config {
 	return Config{
 		StateDir:      "/var/lib/veind",
 		Camera:        defaultCamera(),
-		Ring:          defaultLight(),
+		Ring:          defaultRing(),
 		GPIO:          defaultGPIO(),
-		Model:         defaultModel(),
 		Lock:          defaultLock(),
 		Strangers:     defaultStrangers(),
 		HomeAssistant: defaultHomeAssistant(),

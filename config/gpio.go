@@ -7,11 +7,11 @@ type GPIO struct {
 	Driver   string   `toml:"driver"`
 	Debounce Duration `toml:"debounce"`
 
-	Relay    Output `toml:"relay"`
-	Ring     Ring   `toml:"ring"`
-	GreenLED Output `toml:"green_led"`
-	RedLED   Output `toml:"red_led"`
-	Buzzer   Output `toml:"buzzer"`
+	Relay    Output  `toml:"relay"`
+	Ring     RingPin `toml:"ring"`
+	GreenLED Output  `toml:"green_led"`
+	RedLED   Output  `toml:"red_led"`
+	Buzzer   Output  `toml:"buzzer"`
 
 	ExitButton  Input `toml:"exit_button"`
 	DoorContact Input `toml:"door_contact"`
@@ -26,8 +26,8 @@ type Output struct {
 	Active string `toml:"active,omitempty"`
 }
 
-// Ring is the output to the infrared ring.
-type Ring struct {
+// RingPin is the output to the infrared ring.
+type RingPin struct {
 	Pin    string `toml:"pin"`
 	Active string `toml:"active,omitempty"`
 	PWM    bool   `toml:"pwm"`
@@ -61,7 +61,7 @@ func defaultGPIO() GPIO {
 		Driver:   PeriphBoard,
 		Debounce: Duration{30 * time.Millisecond},
 		Relay:    output, GreenLED: output, RedLED: output, Buzzer: output,
-		Ring:       Ring{Active: High, PWM: true},
+		Ring:       RingPin{Active: High, PWM: true},
 		ExitButton: closes, Fire: closes, Proximity: closes,
 		DoorContact: opens, Tamper: opens,
 	}
@@ -69,7 +69,7 @@ func defaultGPIO() GPIO {
 
 func (g GPIO) check(r *report, lock Lock) {
 	oneOf(r, "gpio.driver", g.Driver, PeriphBoard, SimBoard)
-	r.duration("gpio.debounce", g.Debounce, 0, time.Second)
+	r.duration("gpio.debounce", g.Debounce, 0, 250*time.Millisecond)
 	r.require(g.Driver != PeriphBoard || !lock.HasRelay() || g.Relay.Pin != "", "gpio.relay",
 		`is required for lock.driver %q, as in relay = { pin = "GPIO17" }`, lock.Driver)
 	r.require(lock.HasRelay() || g.Fire.Pin == "", "gpio.fire",

@@ -124,7 +124,7 @@ func describe(t reflect.Type) string {
 	switch t {
 	case reflect.TypeFor[Duration]():
 		return aDuration
-	case reflect.TypeFor[Output](), reflect.TypeFor[Ring](), reflect.TypeFor[Input]():
+	case reflect.TypeFor[Output](), reflect.TypeFor[RingPin](), reflect.TypeFor[Input]():
 		return `written as { pin = "GPIO17", active = "high" }`
 	}
 	return map[reflect.Kind]string{

@@ -8,14 +8,10 @@ type Model struct {
 	// FalseAccept is the chance that one presentation of a stranger's hand is
 	// accepted. Zero stands for the model's own default.
 	FalseAccept float64 `toml:"false_accept"`
-	Tries       int     `toml:"tries"`
 }
-
-func defaultModel() Model { return Model{Tries: 3} }
 
 func (m Model) check(r *report) {
 	between(r, "model.false_accept", m.FalseAccept, 0, 0.01)
-	between(r, "model.tries", m.Tries, 1, 6)
 }
 
 // Strangers is the growing delay after unknown hands.

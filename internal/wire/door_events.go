@@ -1,0 +1,36 @@
+package wire
+
+// Events of the door and the daemon.
+const (
+	// EventUnlock is raised for each cause to unlock, which is its Reason,
+	// even if the door is unlocked already.
+	EventUnlock EventType = "unlock"
+	// EventLock is raised when no cause is left. Its Reason says what ended the last.
+	EventLock EventType = "lock"
+	// EventDoor gives the new DoorState as its Result.
+	EventDoor EventType = "door"
+	// EventAlarm names an alarm in its Reason. Its Result is Raised or Cleared.
+	EventAlarm EventType = "alarm"
+	// EventFault names a part in its Reason. Its Result is Raised or Cleared.
+	EventFault EventType = "fault"
+	// EventStarted gives the software's version as its Detail.
+	EventStarted EventType = "started"
+	// EventStopped is the last event of a clean shutdown.
+	EventStopped EventType = "stopped"
+)
+
+// Results of EventAlarm and EventFault.
+const (
+	Raised  = "raised"
+	Cleared = "cleared"
+)
+
+// Reasons of EventAlarm.
+const (
+	AlarmForcedOpen = "forced_open"
+	AlarmHeldOpen   = "held_open"
+	AlarmTamper     = "tamper"
+	AlarmFire       = "fire"
+	// AlarmDuress is silent: it shows nowhere at the door, and is never cleared.
+	AlarmDuress = "duress"
+)
