@@ -1,0 +1,57 @@
+package pipeline
+
+import (
+	"image"
+
+	"gocv.io/x/gocv"
+)
+
+// canvas is a one-channel picture that both OpenCV and Go can work on: mat and
+// pix are the same memory, which OpenCV owns.
+type canvas[T uint8 | float32] struct {
+	mat  gocv.Mat
+	pix  []T
+	size image.Point
+}
+
+// resize gives the canvas a size, which must not be empty. It keeps its memory
+// if it has that size already, and is otherwise undefined.
+func (c *canvas[T]) resize(size image.Point) {
+	if size == c.size {
+		return
+	}
+	c.close()
+	c.size = size
+	// The errors are for a Mat of another type or with gaps, which these are not.
+	switch pix := any(&c.pix).(type) {
+	case *[]uint8:
+		c.mat = gocv.NewMatWithSize(size.Y, size.X, gocv.MatTypeCV8U)
+		*pix, _ = c.mat.DataPtrUint8()
+	case *[]float32:
+		c.mat = gocv.NewMatWithSize(size.Y, size.X, gocv.MatTypeCV32F)
+		*pix, _ = c.mat.DataPtrFloat32()
+	}
+}
+
+func (c *canvas[T]) close() {
+	if c.pix != nil {
+		c.mat.Close()
+	}
+	*c = canvas[T]{}
+}
+
+// at interpolates the level at p. Beyond the edge it is that of the edge.
+func (c *canvas[T]) at(p Point) float64 {
+	x, y := int(p.X), int(p.Y)
+	x, y = max(0, min(x, c.size.X-2)), max(0, min(y, c.size.Y-2))
+	right, down := max(0, min(p.X-float64(x), 1)), max(0, min(p.Y-float64(y), 1))
+	upper, lower := c.pix[y*c.size.X+x:], c.pix[(y+1)*c.size.X+x:]
+	above := float64(upper[0]) + right*(float64(upper[1])-float64(upper[0]))
+	below := float64(lower[0]) + right*(float64(lower[1])-float64(lower[0]))
+	return above + down*(below-above)
+}
+
+// inset is how far p lies from the nearest edge; it is negative outside.
+func (c *canvas[T]) inset(p Point) float64 {
+	return min(p.X, p.Y, float64(c.size.X-1)-p.X, float64(c.size.Y-1)-p.Y)
+}

@@ -1,0 +1,128 @@
+package pipeline
+
+import (
+	"math"
+
+	"veind/internal/vein"
+)
+
+// A fist is measured in axes whose origin is the middle of the knuckle line
+// and whose unit is the width of the hand.
+const (
+	knuckleReach = 0.42 // the knuckle line is fitted this far to either side
+	sidesFrom    = 0.12 // the sides are fitted from behind the knuckles
+	sidesTo      = 0.7  // to short of where a sleeve may begin
+)
+
+// fistFinder fits a knuckle line and two sides to an outline. Whole edges are
+// fitted rather than single knuckles picked, since no knuckle stands out in
+// every shot.
+type fistFinder struct{ coarse outline }
+
+// find tries the knuckles on every side of the shape, and returns the likeliest fist.
+func (f *fistFinder) find(shape outline, sketch *canvas[uint8]) (h hand, likeness float64) {
+	const (
+		directions   = 10
+		coarsePoints = 96
+	)
+	f.coarse = shape.resample(f.coarse[:0], coarsePoints)
+	var best axes
+	likeness = math.Inf(-1)
+	for i := range directions {
+		sin, cos := math.Sincos(2 * math.Pi * float64(i) / directions)
+		a, ok := fitFist(f.coarse, guessFist(f.coarse, Point{cos, sin}), 4)
+		if !ok {
+			continue
+		}
+		if l := fistLikeness(f.coarse, a, sketch); l > likeness {
+			best, likeness = a, l
+		}
+	}
+	if math.IsInf(likeness, -1) {
+		return hand{}, likeness
+	}
+	best, ok := fitFist(shape, best, 4)
+	if !ok {
+		return hand{}, math.Inf(-1)
+	}
+	return fist(shape, best), likeness
+}
+
+// guessFist puts the knuckles at the far end of the shape from a wrist that
+// lies in the given direction.
+func guessFist(shape outline, wrist Point) axes {
+	centre, area := shape.mass()
+	width := 0.85 * math.Sqrt(area) // a hand is a little longer than it is wide
+	var front float64
+	for _, p := range shape {
+		front = min(front, p.sub(centre).dot(wrist))
+	}
+	along := wrist.times(width)
+	return axes{centre.add(wrist.times(front + width/10)), along.clockwise().times(-1), along}
+}
+
+// fitFist moves the axes on to the outline, in rounds.
+func fitFist(shape outline, a axes, rounds int) (axes, bool) {
+	const mostSkew = 40 // degrees off square, between the knuckle line and the sides
+	for range rounds {
+		left, right := shape.edges(a, sidesFrom, sidesTo)
+		leftAt, leftSlope, leftOK := left.line()
+		rightAt, rightSlope, rightOK := right.line()
+		if !leftOK || !rightOK {
+			return a, false
+		}
+		width := rightAt - leftAt + (rightSlope-leftSlope)*(sidesFrom+sidesTo)/2
+		midline := a.along.add(a.across.times((leftSlope + rightSlope) / 2))
+		// The knuckles may be wider or narrower than the hand behind them.
+		span := axes{a.at((leftAt+rightAt)/2, 0), a.across.times(width), midline}
+
+		knuckles, _ := shape.edges(span.swapped(), -knuckleReach, knuckleReach)
+		at, slope, ok := knuckles.line()
+		if !ok || !(width > 0) {
+			return a, false
+		}
+		across, along := span.across.add(midline.times(slope)).unit(), midline.unit()
+		breadth := span.across.cross(along) // at right angles to the midline
+		a = axes{span.at(0, at), across.times(breadth / across.cross(along)), along.times(breadth)}
+	}
+	return a, math.Abs(a.across.degreesTo(a.along)-90) < mostSkew
+}
+
+// fistLikeness weighs the signs that the axes lie on knuckles, and not on a
+// side of the hand or on the end of the arm.
+func fistLikeness(shape outline, a axes, sketch *canvas[uint8]) float64 {
+	const smooth = 0.002 // hand widths: the ripple of an edge with no bumps
+	knuckles, wrist := shape.edges(a.swapped(), -knuckleReach, knuckleReach)
+	left, right := shape.edges(a, sidesFrom, sidesFrom+2*knuckleReach)
+	_, leftSlope, _ := left.line()
+	_, rightSlope, _ := right.line()
+	bumps := math.Log((knuckles.ripple() + smooth) / (max(left.ripple(), right.ripple())/2 + smooth))
+	taper := max(-0.3, min(leftSlope-rightSlope, 0.3))
+	exit := onBorder(&wrist, a.swapped(), sketch) - onBorder(&knuckles, a.swapped(), sketch)
+	sides := onBorder(&left, a, sketch) + onBorder(&right, a, sketch)
+	return bumps + 2*taper + 1.5*exit - sides
+}
+
+// onBorder is the share of a profile that runs along the border of the frame.
+func onBorder(p *profile, in axes, sketch *canvas[uint8]) float64 {
+	var n float64
+	for i, x := range p.x {
+		if !math.IsInf(x, 0) && sketch.inset(in.at(x, p.y(i))) < 1 {
+			n++
+		}
+	}
+	return n / samples
+}
+
+// fist lays the region on the back of the hand, behind the knuckles.
+func fist(shape outline, a axes) hand {
+	side, top, bottom := 0.5, 0.08, 0.98
+	square := axes{a.origin, a.along.clockwise().times(-1), a.along}
+	return hand{
+		pose:      vein.Fist,
+		outline:   shape,
+		landmarks: [4]Point{a.at(-0.5, 0), a.at(0.5, 0), a.at(0.5, sidesTo), a.at(-0.5, sidesTo)},
+		floating:  a.box(-side, top, side, bottom),
+		fixed:     square.box(-side, top, side, bottom),
+	}
+}

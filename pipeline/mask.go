@@ -1,0 +1,72 @@
+package pipeline
+
+import (
+	"image"
+	"math"
+
+	"gocv.io/x/gocv"
+
+	"veind/internal/vein"
+)
+
+// masker turns a region into a pattern.
+type masker struct {
+	inner, outer     canvas[float32] // the means of the two windows
+	safe             canvas[float32] // 1 where the outline cannot reach the windows, else 0
+	contrast, energy canvas[float32]
+	weight           canvas[float32]
+}
+
+func (m *masker) canvases() [6]*canvas[float32] {
+	return [...]*canvas[float32]{&m.inner, &m.outer, &m.safe, &m.contrast, &m.energy, &m.weight}
+}
+
+func (m *masker) close() {
+	for _, c := range m.canvases() {
+		c.close()
+	}
+}
+
+// mask writes the region's veins into a pattern.
+func (m *masker) mask(r *region, settings vein.Settings, into *vein.Pattern) {
+	const (
+		rim   = 1    // pixels inside the outline that its shading spoils
+		local = 17   // the side of the window over which contrast is evened out, in pixels
+		floor = 1e-4 // the least local energy; keeps flat skin from a division by zero
+	)
+	for _, c := range m.canvases() {
+		c.resize(r.level.size)
+	}
+	average(&r.skin, &m.safe, settings.Outer+2*rim)
+	average(&r.level, &m.inner, settings.Inner)
+	average(&r.level, &m.outer, settings.Outer)
+	for i, share := range m.safe.pix {
+		m.safe.pix[i], m.contrast.pix[i], m.energy.pix[i] = 0, 0, 0
+		if share > 0.999 {
+			// Q − P of equation 21, but for a constant factor. A vein is dark, so it is positive.
+			contrast := m.outer.pix[i] - m.inner.pix[i]
+			m.safe.pix[i], m.contrast.pix[i], m.energy.pix[i] = 1, contrast, contrast*contrast
+		}
+	}
+	average(&m.energy, &m.energy, local)
+	average(&m.safe, &m.weight, local)
+	for row := range vein.PatternRows {
+		for col := range vein.PatternCols {
+			i := (row+margin)*regionCols + col + margin
+			var value float64
+			switch contrast := float64(m.contrast.pix[i]); {
+			case contrast == 0:
+			case settings.Mask == vein.BinaryMask:
+				value = math.Copysign(1, contrast)
+			default:
+				value = math.Tanh(contrast / math.Sqrt(float64(m.energy.pix[i]/m.weight.pix[i])+floor))
+			}
+			into[row*vein.PatternCols+col] = float32(value)
+		}
+	}
+}
+
+// average takes the mean of a square window round every pixel.
+func average(from, into *canvas[float32], side int) {
+	gocv.Blur(from.mat, &into.mat, image.Pt(side, side))
+}

@@ -1,0 +1,102 @@
+// Package pipeline turns a frame into the pattern of the veins on the back of
+// the hand in it, and says whether the frame is fit to be identified.
+//
+// The outline is found on a small copy of the frame. Its landmarks place a
+// quadrilateral on the back of the hand, which is warped to the pattern's size
+// and passed through the vein mask. Equation numbers are those of Nozaripour
+// and Soltanizadeh, "Robust Vein Recognition against Rotation using Kernel
+// Sparse Representation" (2021).
+package pipeline
+
+import (
+	"math"
+
+	"veind/internal/vein"
+)
+
+// Pipeline extracts patterns. It reuses its buffers from frame to frame, so
+// it serves one goroutine at a time.
+type Pipeline struct {
+	settings vein.Settings
+
+	levels    pyramid
+	segmenter segmenter
+	open      openFinder
+	fist      fistFinder
+	warper    warper
+	masker    masker
+}
+
+// hand is a hand found on the pyramid's top level.
+type hand struct {
+	pose            vein.Pose
+	outline         outline
+	landmarks       [4]Point
+	floating, fixed quad
+}
+
+// New returns a pipeline that follows the settings. Close it after use.
+func New(settings vein.Settings) (*Pipeline, error) {
+	if err := settings.Validate(); err != nil {
+		return nil, err
+	}
+	return &Pipeline{settings: settings}, nil
+}
+
+// Close frees the memory that OpenCV holds for the pipeline.
+func (p *Pipeline) Close() {
+	p.levels.close()
+	p.segmenter.close()
+	p.warper.close()
+	p.masker.close()
+}
+
+// Extract writes the frame's pattern into a Pattern of the caller's. Unless
+// the verdict is vein.Good, that pattern is all zero, so it can match nothing.
+// The frame is neither changed nor kept.
+func (p *Pipeline) Extract(frame vein.Frame, into *vein.Pattern) vein.Quality {
+	_, quality := p.examine(frame)
+	if quality.Verdict == vein.Good {
+		p.masker.mask(&p.warper.region, p.settings, into)
+	} else {
+		clear(into[:])
+	}
+	return quality
+}
+
+// examine finds the hand, and leaves its back in the warper's region. The hand
+// has no outline if there is no such region.
+func (p *Pipeline) examine(frame vein.Frame) (hand, vein.Quality) {
+	if !p.levels.load(frame) {
+		return hand{}, vein.Quality{Verdict: vein.NoHand}
+	}
+	defer p.levels.unload()
+	h, found := p.locate(p.segmenter.segment(p.levels.level(p.levels.top)))
+	if !found || !p.warper.warp(&p.levels, h.outline, p.corners(h)) {
+		return hand{}, vein.Quality{Verdict: vein.NoHand}
+	}
+	return h, vein.Quality{Verdict: vein.Good, Pose: h.pose, Brightness: p.warper.mean / 255}
+}
+
+// locate picks the shape that has fingers or, failing that, is most like a fist.
+func (p *Pipeline) locate(shapes []outline) (best hand, found bool) {
+	for _, shape := range shapes {
+		if h, ok := p.open.find(shape); ok {
+			return h, true
+		}
+	}
+	most := math.Inf(-1)
+	for _, shape := range shapes {
+		if h, likeness := p.fist.find(shape, &p.segmenter.sketch); likeness > most {
+			best, most, found = h, likeness, true
+		}
+	}
+	return best, found
+}
+
+func (p *Pipeline) corners(h hand) quad {
+	if p.settings.Region == vein.FixedRegion {
+		return h.fixed
+	}
+	return h.floating
+}

@@ -1,0 +1,97 @@
+package pipeline
+
+import (
+	"image"
+	"math"
+	"runtime"
+
+	"gocv.io/x/gocv"
+
+	"veind/internal/vein"
+)
+
+const (
+	// sketchPixels bounds the level on which the outline is found. A quarter
+	// of it still shows the gaps between the fingers of a distant hand.
+	sketchPixels = 200_000
+	// shortestSide is the least width and height of that level, in pixels.
+	shortestSide = 48
+	// bandPixels is the most that OpenCV is asked to resize or warp at once.
+	// It hands larger jobs to threads of its own, which gocv cannot turn off.
+	bandPixels = 1 << 16
+)
+
+// pyramid is a frame and ever smaller copies of it, each half as wide as the last.
+type pyramid struct {
+	frame  gocv.Mat // shares the frame's pixels
+	pin    runtime.Pinner
+	halves []canvas[uint8]
+	top    int // the smallest level in use; level 0 is the frame
+}
+
+// load builds the levels of a frame, which must stay as it is until unload.
+// It reports false for a frame that is malformed or too small to hold a hand.
+func (p *pyramid) load(frame vein.Frame) bool {
+	size := image.Pt(frame.Width, frame.Height)
+	if min(size.X, size.Y) < shortestSide || len(frame.Pix)/size.X < size.Y {
+		return false
+	}
+	p.top = 0
+	for ; size.X*size.Y > sketchPixels; size = size.Div(2) {
+		p.top++
+	}
+	if min(size.X, size.Y) < shortestSide {
+		return false
+	}
+	var err error
+	if p.frame, err = gocv.NewMatFromBytes(frame.Height, frame.Width, gocv.MatTypeCV8U, frame.Pix); err != nil {
+		return false
+	}
+	p.pin.Pin(&frame.Pix[0])
+	for n := range p.top {
+		if n == len(p.halves) {
+			p.halves = append(p.halves, canvas[uint8]{})
+		}
+		halve(p.level(n), &p.halves[n])
+	}
+	return true
+}
+
+func (p *pyramid) unload() {
+	p.frame.Close()
+	p.pin.Unpin()
+}
+
+func (p *pyramid) close() {
+	for i := range p.halves {
+		p.halves[i].close()
+	}
+}
+
+func (p *pyramid) level(n int) gocv.Mat {
+	if n == 0 {
+		return p.frame
+	}
+	return p.halves[n-1].mat
+}
+
+// descend takes a point of the top level to the same place on level n.
+func (p *pyramid) descend(at Point, n int) Point {
+	corner := Point{0.5, 0.5} // levels share their corner, not their first pixel's centre
+	return at.add(corner).times(math.Ldexp(1, p.top-n)).sub(corner)
+}
+
+func sizeOf(m gocv.Mat) image.Point { return image.Pt(m.Cols(), m.Rows()) }
+
+// halve averages each square of four pixels.
+func halve(whole gocv.Mat, half *canvas[uint8]) {
+	half.resize(sizeOf(whole).Div(2))
+	rows := max(1, bandPixels/half.size.X)
+	for y := 0; y < half.size.Y; y += rows {
+		band := image.Rect(0, y, half.size.X, min(y+rows, half.size.Y))
+		from, into := whole.Region(image.Rectangle{band.Min.Mul(2), band.Max.Mul(2)}), half.mat.Region(band)
+		gocv.Resize(from, &into, band.Size(), 0, 0, gocv.InterpolationArea)
+		from.Close()
+		into.Close()
+	}
+}

@@ -1,0 +1,170 @@
+package pipeline
+
+import (
+	"image"
+	"image/color"
+	"math"
+
+	"gocv.io/x/gocv"
+
+	"veind/internal/vein"
+)
+
+// A region is a pattern's pixels and a margin round them for the mask's windows.
+const (
+	margin     = 8
+	regionCols = vein.PatternCols + 2*margin
+	regionRows = vein.PatternRows + 2*margin
+	regionSize = regionCols * regionRows
+)
+
+// The mean and variance that every region is given: M0 and VAR0 of equation 18.
+const (
+	normalMean     = 150
+	normalVariance = 255
+)
+
+// quad is the corners of a pattern in a picture: top left, top right, bottom
+// right and bottom left.
+type quad [4]Point
+
+func (a axes) box(left, top, right, bottom float64) quad {
+	return quad{a.at(left, top), a.at(right, top), a.at(right, bottom), a.at(left, bottom)}
+}
+
+// at is the place in the picture of pixel (col, row) of the region.
+func (q *quad) at(col, row int) Point {
+	x := (float64(col-margin) + 0.5) / vein.PatternCols
+	y := (float64(row-margin) + 0.5) / vein.PatternRows
+	return q[0].towards(q[3], y).towards(q[1].towards(q[2], y), x)
+}
+
+// pitch is the distance in the picture between two pixels of the pattern.
+func (q *quad) pitch() float64 {
+	return math.Sqrt(math.Abs(q[2].sub(q[0]).cross(q[3].sub(q[1]))) / 2 / vein.PatternSize)
+}
+
+// region is the back of a hand, upright and at the pattern's scale.
+type region struct {
+	// level is the skin's brightness, with the normal mean and variance.
+	level canvas[float32]
+	// skin is 1 inside the hand's outline and the frame, and 0 elsewhere.
+	skin canvas[float32]
+	// mean and deviation are those of the skin before it was normalised, in grey levels.
+	mean, deviation float64
+}
+
+// warper cuts regions out of frames.
+type warper struct {
+	region
+	silhouette canvas[uint8]
+	median     canvas[uint8]
+	smooth     canvas[float32]
+	polygon    []image.Point
+}
+
+func (w *warper) close() {
+	w.level.close()
+	w.skin.close()
+	w.silhouette.close()
+	w.median.close()
+	w.smooth.close()
+}
+
+// warp fills the region from the corners q, which like the outline lie on the
+// pyramid's top level. It reports false if they enclose no skin.
+func (w *warper) warp(levels *pyramid, shape outline, q quad) bool {
+	w.level.resize(image.Pt(regionCols, regionRows))
+	w.skin.resize(w.level.size)
+	w.markSkin(sizeOf(levels.level(levels.top)), shape, q)
+	return w.sample(levels, q) && w.normalise()
+}
+
+func (w *warper) markSkin(size image.Point, shape outline, q quad) {
+	w.polygon = w.polygon[:0]
+	for i := 0; i < len(shape); i += 2 {
+		w.polygon = append(w.polygon, nearest(shape[i]))
+	}
+	polygons := gocv.NewPointsVectorFromPoints([][]image.Point{w.polygon})
+	defer polygons.Close()
+	w.silhouette.resize(size)
+	clear(w.silhouette.pix)
+	gocv.FillPoly(&w.silhouette.mat, polygons, color.RGBA{B: 1}) // blue is OpenCV's first channel
+	clear(w.skin.pix)
+	for row := range regionRows {
+		p := q.at(0, row)
+		step := q.at(1, row).sub(p)
+		for col := range regionCols {
+			if at := nearest(p); at.In(image.Rectangle{Max: size}) {
+				w.skin.pix[row*regionCols+col] = float32(w.silhouette.pix[at.Y*size.X+at.X])
+			}
+			p = p.add(step)
+		}
+	}
+}
+
+func nearest(p Point) image.Point {
+	return image.Pt(int(math.Floor(p.X+0.5)), int(math.Floor(p.Y+0.5)))
+}
+
+// sample reads the region from the smallest level that is finer than it, after
+// a median filter against hair and hot pixels and a blur against aliasing.
+func (w *warper) sample(levels *pyramid, q quad) bool {
+	const finest = 1.4 // the least pitch, in pixels, at which the median filter spares the veins
+	n := levels.top
+	for pitch := q.pitch(); pitch < finest && n > 0; pitch *= 2 {
+		n--
+	}
+	for i := range q {
+		q[i] = levels.descend(q[i], n)
+	}
+	level := levels.level(n)
+	var crop image.Rectangle
+	for _, corner := range [...]Point{q.at(0, 0), q.at(regionCols, 0), q.at(0, regionRows), q.at(regionCols, regionRows)} {
+		crop = crop.Union(image.Rectangle{nearest(corner), nearest(corner)}.Inset(-3))
+	}
+	if crop = crop.Intersect(image.Rectangle{Max: sizeOf(level)}); crop.Dx() < 2 || crop.Dy() < 2 {
+		return false
+	}
+	part := level.Region(crop)
+	defer part.Close()
+	w.median.resize(crop.Size())
+	w.smooth.resize(crop.Size())
+	gocv.MedianBlur(part, &w.median.mat, 3)
+	w.median.mat.ConvertTo(&w.smooth.mat, gocv.MatTypeCV32F)
+	sigma := 0.4 * q.pitch()
+	side := 2*int(math.Ceil(2*sigma)) + 1
+	gocv.GaussianBlur(w.smooth.mat, &w.smooth.mat, image.Pt(side, side), sigma, sigma, gocv.BorderReplicate)
+
+	origin := Point{float64(crop.Min.X), float64(crop.Min.Y)}
+	for row := range regionRows {
+		p := q.at(0, row)
+		step := q.at(1, row).sub(p)
+		p = p.sub(origin)
+		for col := range regionCols {
+			w.level.pix[row*regionCols+col] = float32(w.smooth.at(p))
+			p = p.add(step)
+		}
+	}
+	return true
+}
+
+// normalise gives the skin the normal mean and variance (equations 16 to 18).
+func (r *region) normalise() bool {
+	var n, sum, squares float64
+	for i, level := range r.level.pix {
+		skin, level := float64(r.skin.pix[i]), float64(level)
+		n, sum, squares = n+skin, sum+skin*level, squares+skin*level*level
+	}
+	if n == 0 {
+		return false
+	}
+	const flattest = 0.01 // grey levels squared; keeps an even surface from a division by zero
+	r.mean = sum / n
+	r.deviation = math.Sqrt(max(squares/n-r.mean*r.mean, flattest))
+	mean, gain := float32(r.mean), float32(math.Sqrt(normalVariance)/r.deviation)
+	for i, level := range r.level.pix {
+		r.level.pix[i] = normalMean + (level-mean)*gain
+	}
+	return true
+}
