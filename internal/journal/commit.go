@@ -1,0 +1,149 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+const (
+	entryBytes = 16     // what bbolt spends on each key besides the key and value
+	maxDeletes = 10_000 // in one commit, so that a grant does not wait behind a long one
+)
+
+// errUnchanged rolls back, since even an empty commit writes to the disk.
+var errUnchanged = errors.New("nothing to write")
+
+// change is one atomic update of the file.
+type change struct {
+	records    []Record
+	epoch      string
+	last, sent uint64
+
+	maxBytes   int64
+	now        time.Time
+	maxAge     time.Duration
+	expireUpTo uint64 // zero for no expiry
+}
+
+type outcome struct {
+	gone     uint64 // the newest seq that is no longer kept
+	overflow uint64 // events dropped for size
+	more     bool   // there is more to drop
+}
+
+func (s *store) commit(c change) (result outcome, err error) {
+	err = guard(func() error {
+		return s.db.Update(func(tx *bolt.Tx) (err error) {
+			result, err = s.apply(tx, c)
+			return err
+		})
+	})
+	if errors.Is(err, errUnchanged) {
+		err = nil
+	}
+	return result, err
+}
+
+func (s *store) apply(tx *bolt.Tx, c change) (outcome, error) {
+	before, err := readPosition(tx)
+	if err != nil {
+		return outcome{}, err
+	}
+	meta, metaErr := tx.CreateBucketIfNotExists([]byte(metaBucket))
+	events, eventsErr := tx.CreateBucketIfNotExists([]byte(eventsBucket))
+	if err := errors.Join(metaErr, eventsErr); err != nil {
+		return outcome{}, fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	events.FillPercent = 1 // keys only rise, so no page needs room left in it
+
+	at := before
+	at.Format, at.File, at.Epoch, at.Last, at.Sent = format, s.identity, c.epoch, c.last, c.sent
+	if before.Last == 0 && len(c.records) > 0 {
+		at.Gone = c.records[0].Seq - 1
+	}
+	for _, r := range c.records {
+		key := keyOf(r.Seq)
+		value := seal(key, keyOf(uint64(r.millis)), r.JSON)
+		if r.Seq <= before.Last { // a commit that was given up on landed after all
+			at.Bytes -= size(events.Get(key))
+		}
+		at.Bytes += size(value)
+		if err := events.Put(key, value); err != nil {
+			return outcome{}, fmt.Errorf("%w: %w", errDamaged, err)
+		}
+	}
+	result, err := trim(events, &at, c)
+	if err != nil {
+		return outcome{}, fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	if at == before && len(c.records) == 0 {
+		return result, errUnchanged
+	}
+	text, err := json.Marshal(at)
+	if err != nil {
+		return outcome{}, err
+	}
+	return result, meta.Put([]byte(positionKey), seal([]byte(positionKey), text))
+}
+
+func size(value []byte) int64 {
+	if value == nil {
+		return 0
+	}
+	return entryBytes + numberBytes + int64(len(value))
+}
+
+// trim drops the oldest events, first for age and then for size.
+func trim(events *bolt.Bucket, at *position, c change) (outcome, error) {
+	expired, keep := lastExpired(events, c), c.maxBytes
+	if at.Bytes > c.maxBytes {
+		keep -= c.maxBytes / dropShare
+	}
+	var result outcome
+	var doomed [][]byte // deleting under a cursor makes it skip
+	cursor := events.Cursor()
+	for key, value := cursor.First(); key != nil && (at.Gone < expired || at.Bytes > keep); key, value = cursor.Next() {
+		if result.more = len(doomed) == maxDeletes; result.more {
+			break
+		}
+		if r, ok := decode(key, value); ok {
+			if at.Gone = r.Seq; r.Seq > expired {
+				result.overflow++
+			}
+		}
+		at.Bytes -= size(value)
+		doomed = append(doomed, key)
+	}
+	for _, key := range doomed {
+		if err := events.Delete(key); err != nil {
+			return outcome{}, err
+		}
+	}
+	result.gone = at.Gone
+	return result, nil
+}
+
+// lastExpired returns the seq up to which events are too old. An event whose
+// time is untrusted, or in the future, expires with the next one that does.
+func lastExpired(events *bolt.Bucket, c change) (seq uint64) {
+	if c.expireUpTo == 0 {
+		return 0
+	}
+	now, cursor := c.now.UnixMilli(), events.Cursor()
+	for key, value := cursor.First(); key != nil; key, value = cursor.Next() {
+		r, ok := decode(key, value)
+		if !ok || r.millis > now || bytes.Contains(r.JSON, []byte(`"clock_untrusted":true`)) {
+			continue
+		}
+		if r.Seq > c.expireUpTo || now-r.millis <= c.maxAge.Milliseconds() {
+			break
+		}
+		seq = r.Seq
+	}
+	return seq
+}

@@ -1,0 +1,229 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// The file is a bbolt database with two buckets. "meta" holds the format and
+// the position. "events" maps a big-endian seq to a sealed value: the time in
+// Unix milliseconds, big-endian, and then the event's JSON. A sealed value
+// starts with the CRC-32 of its key and the rest of it, which bbolt lacks.
+const (
+	format = 1
+
+	metaBucket   = "meta"
+	eventsBucket = "events"
+	positionKey  = "position"
+
+	sumBytes    = 4
+	numberBytes = 8
+
+	damagedSuffix = ".damaged"
+	// An empty file says that the last run saved everything. Removing it works
+	// on a full disk, where writing a flag would not.
+	closedSuffix = ".closed"
+
+	growBytes = 1 << 20
+	lockWait  = 2 * time.Second // for a killed predecessor to let go
+)
+
+var errDamaged = errors.New("the journal's file is damaged")
+
+// position is what the next run needs to carry on.
+type position struct {
+	Format int    `json:"format"`
+	Epoch  string `json:"epoch"` // empty if it must not be resumed
+	File   string `json:"file"`  // identity of the file that this was written to
+	Gone   uint64 `json:"gone"`
+	Last   uint64 `json:"last"`
+	Sent   uint64 `json:"sent"`
+	Bytes  int64  `json:"bytes"`
+}
+
+type store struct {
+	db       *bolt.DB
+	path     string
+	identity string
+}
+
+func openStore(path string) (*store, position, error) {
+	s := &store{path: path}
+	var at position
+	err := guard(func() (err error) {
+		s.db, err = bolt.Open(path, 0o600, &bolt.Options{Timeout: lockWait, NoStatistics: true})
+		if err != nil {
+			return classify(err)
+		}
+		s.db.AllocSize = growBytes
+		return s.db.View(func(tx *bolt.Tx) (err error) {
+			at, err = readPosition(tx)
+			return err
+		})
+	})
+	if err != nil {
+		if s.db != nil {
+			s.db.Close()
+		}
+		// A full disk leaves a stub that the next attempt would take for damage.
+		var failed *fs.PathError
+		if errors.As(err, &failed) && failed.Op == "write" {
+			os.Remove(path)
+		}
+		return nil, position{}, err
+	}
+	s.identity = fileIdentity(path)
+	return s, at, nil
+}
+
+// classify tells the system's refusals from bbolt's complaints about the
+// contents, not all of which have a name.
+func classify(err error) error {
+	var errno syscall.Errno
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return ErrInUse
+	case errors.As(err, &errno):
+		return err
+	}
+	return fmt.Errorf("%w: %w", errDamaged, err)
+}
+
+// guard turns bbolt's panics, and faults on its mapped file, into errDamaged.
+func guard(use func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v", errDamaged, cause)
+		}
+	}()
+	return use()
+}
+
+func setAside(path string) error {
+	if err := os.Rename(path, path+damagedSuffix); err != nil {
+		return fmt.Errorf("set the damaged journal aside: %w", err)
+	}
+	return nil
+}
+
+func replaceStore(path string) (*store, error) {
+	if err := setAside(path); err != nil {
+		return nil, err
+	}
+	s, _, err := openStore(path)
+	return s, err
+}
+
+func readPosition(tx *bolt.Tx) (position, error) {
+	if name, _ := tx.Cursor().First(); name == nil {
+		return position{}, nil // a new file
+	}
+	var at position
+	meta := tx.Bucket([]byte(metaBucket))
+	if meta == nil {
+		return at, fmt.Errorf("%w: it has no position", errDamaged)
+	}
+	text, ok := unseal([]byte(positionKey), meta.Get([]byte(positionKey)))
+	if !ok || json.Unmarshal(text, &at) != nil {
+		return at, fmt.Errorf("%w: its position is unreadable", errDamaged)
+	}
+	if at.Format > format {
+		return at, fmt.Errorf("the journal has format %d, and this veind reads up to %d: upgrade veind", at.Format, format)
+	}
+	return at, nil
+}
+
+// unmarkClosed says whether the last run closed the file with nothing unsaved.
+func (s *store) unmarkClosed() bool {
+	err := os.Remove(s.path + closedSuffix)
+	if dir, err := os.Open(filepath.Dir(s.path)); err == nil {
+		_ = dir.Sync() // also keeps a new file's name; a failing disk shows in the first commit
+		dir.Close()
+	}
+	return err == nil
+}
+
+func (s *store) close(whole bool) {
+	if s.db.Close() == nil && whole {
+		_ = os.WriteFile(s.path+closedSuffix, nil, 0o600) // without it, the next run errs towards a warning
+	}
+}
+
+func keyOf(seq uint64) []byte { return binary.BigEndian.AppendUint64(nil, seq) }
+
+func checksum(key, body []byte) uint32 {
+	return crc32.Update(crc32.ChecksumIEEE(key), crc32.IEEETable, body)
+}
+
+func seal(key []byte, parts ...[]byte) []byte {
+	value := bytes.Join(append([][]byte{make([]byte, sumBytes)}, parts...), nil)
+	binary.BigEndian.PutUint32(value, checksum(key, value[sumBytes:]))
+	return value
+}
+
+func unseal(key, value []byte) (body []byte, ok bool) {
+	if len(value) < sumBytes {
+		return nil, false
+	}
+	body = value[sumBytes:]
+	return body, binary.BigEndian.Uint32(value) == checksum(key, body)
+}
+
+// decode returns a Record that is valid for as long as the transaction.
+func decode(key, value []byte) (Record, bool) {
+	body, ok := unseal(key, value)
+	if !ok || len(key) != numberBytes || len(body) < numberBytes {
+		return Record{}, false
+	}
+	return Record{
+		Seq:    binary.BigEndian.Uint64(key),
+		JSON:   body[numberBytes:],
+		millis: int64(binary.BigEndian.Uint64(body)),
+	}, true
+}
+
+// read returns the records in (after, upTo] that pass f, and says whether it
+// had to step over damage.
+func (s *store) read(after, upTo uint64, f filter) (found []Record, damaged bool, err error) {
+	for after < upTo {
+		err = guard(func() error {
+			return s.db.View(func(tx *bolt.Tx) error {
+				c := tx.Bucket([]byte(eventsBucket)).Cursor()
+				for key, value := c.Seek(keyOf(after + 1)); key != nil; key, value = c.Next() {
+					r, ok := decode(key, value)
+					if !ok || r.Seq <= after {
+						damaged = true
+						continue
+					}
+					if r.Seq > upTo {
+						break
+					}
+					if after = r.Seq; f.passes(r) {
+						r.JSON = bytes.Clone(r.JSON)
+						found = append(found, r)
+					}
+				}
+				return nil
+			})
+		})
+		if !errors.Is(err, errDamaged) {
+			return found, damaged, err
+		}
+		after, damaged = after+1, true // in time, this seeks past the bad page
+	}
+	return found, damaged, nil
+}
