@@ -108,8 +108,8 @@ func valleyNear(shape outline, i, wall int) valley {
 	return v
 }
 
-// fingerValleys picks the three neighbouring valleys with the longest fingers
-// between them.
+// fingerValleys picks the three neighbouring valleys that lie closest together
+// with long fingers between them.
 func (f *openFinder) fingerValleys(shape outline) (best [3]valley, ok bool) {
 	const (
 		slender = 2.5 // the least way round a finger, over its width
@@ -128,12 +128,16 @@ func (f *openFinder) fingerValleys(shape outline) (best [3]valley, ok bool) {
 		return way
 	}
 	var longest float64
+	for i, v := range f.valleys {
+		longest = max(longest, min(finger(v, f.valleys[(i+1)%n]), finger(f.valleys[(i+1)%n], f.valleys[(i+2)%n])))
+	}
+	narrowest := math.Inf(1)
 	for i := range n {
 		a, b, c := f.valleys[i], f.valleys[(i+1)%n], f.valleys[(i+2)%n]
 		first, second := a.at.to(b.at), b.at.to(c.at)
-		if way := min(finger(a, b), finger(b, c)); way > longest && max(first, second) < uneven*min(first, second) {
-			best, longest = [3]valley{a, b, c}, way
+		if min(finger(a, b), finger(b, c)) > longest/2 && max(first, second) < uneven*min(first, second) && first+second < narrowest {
+			best, ok, narrowest = [3]valley{a, b, c}, true, first+second
 		}
 	}
-	return best, longest > 0
+	return best, ok
 }
