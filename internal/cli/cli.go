@@ -34,6 +34,7 @@ func (s Status) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 // Main runs the verb that the command line names, and exits. The verbs are the
 // fields of grammar, a pointer to a kong struct. A verb's Run method may take
 // grammar itself, and a context.Context that ends on SIGINT or SIGTERM.
+// An error with an ExitCode method is printed, and sets the exit status.
 func Main(name, description string, grammar any, options ...kong.Option) {
 	os.Exit(int(run(name, description, grammar, options)))
 }
@@ -75,6 +76,10 @@ func run(name, description string, grammar any, options []kong.Option) Status {
 		return Interrupted
 	default:
 		printError(name, err)
+		var coded kong.ExitCoder
+		if errors.As(err, &coded) {
+			return Status(coded.ExitCode())
+		}
 		return Failed
 	}
 }
