@@ -52,11 +52,20 @@ func (a Address) Topic(leaf Leaf) string {
 // ClientID returns an MQTT client identifier that no other door has and that
 // both Mosquitto and NATS accept.
 func (a Address) ClientID() string {
-	plain := func(r rune) bool {
-		return r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r) || r == '-' || r == '_')
-	}
-	return root + ":" + escape(a.Site, plain) + ":" + escape(a.Door, plain)
+	return root + ":" + escape(a.Site, '%', isPlain) + ":" + escape(a.Door, '%', isPlain)
 }
+
+// DeviceID returns the door's name in Home Assistant's discovery topic, which
+// allows only letters, digits, - and _.
+func (a Address) DeviceID() string {
+	return root + "-" + escape(a.Site, '_', isAlphanumeric) + "-" + escape(a.Door, '_', isAlphanumeric)
+}
+
+func isAlphanumeric(r rune) bool {
+	return r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r))
+}
+
+func isPlain(r rune) bool { return isAlphanumeric(r) || r == '-' || r == '_' }
 
 // SiteTopic returns veind/<site>/<leaf>.
 func SiteTopic(site string, leaf Leaf) string {
@@ -87,12 +96,13 @@ func ParseTopic(topic string) (a Address, leaf Leaf, ok bool) {
 // Level returns name as one topic level. Separators, wildcards, the percent
 // sign and anything unprintable are percent-encoded; the rest stays as it is.
 func Level(name string) string {
-	return escape(name, func(r rune) bool {
+	return escape(name, '%', func(r rune) bool {
 		return unicode.IsPrint(r) && r != utf8.RuneError && !strings.ContainsRune("/+#%", r)
 	})
 }
 
-func escape(name string, keep func(rune) bool) string {
+// escape writes each byte of the runes not to keep as mark and two hex digits.
+func escape(name string, mark byte, keep func(rune) bool) string {
 	var out []byte
 	for name != "" {
 		r, size := utf8.DecodeRuneInString(name)
@@ -100,7 +110,7 @@ func escape(name string, keep func(rune) bool) string {
 			if keep(r) {
 				out = append(out, b)
 			} else {
-				out = fmt.Appendf(out, "%%%02X", b)
+				out = fmt.Appendf(out, "%c%02X", mark, b)
 			}
 		}
 		name = name[size:]

@@ -1,0 +1,119 @@
+// Package homeassistant shows a door to Home Assistant. The door's events go
+// in; discovery and live events go out, and, only if asked for, commands come back.
+package homeassistant
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"log/slog"
+	"slices"
+	"time"
+
+	"veind/internal/mqtt"
+	"veind/internal/wire"
+)
+
+const (
+	// Automations act on an event as it arrives, so an old one is dropped. The
+	// event topic has them all.
+	eventLife    = 5 * time.Second
+	eventBacklog = 64
+)
+
+// Options describe the door.
+type Options struct {
+	Address  wire.Address
+	Prefix   string // of discovery topics; homeassistant if empty
+	Software string
+	// Unlock and Lock obey Home Assistant. Both are nil unless that is wanted.
+	Unlock, Lock func()
+	Log          *slog.Logger
+}
+
+// Device is one door in Home Assistant. It is safe for concurrent use.
+type Device struct {
+	options  Options
+	events   chan liveEvent
+	announce chan struct{}
+	ticket   ticket
+}
+
+type liveEvent struct {
+	EventType string `json:"event_type"`
+	Person    string `json:"person,omitempty"`
+	Name      string `json:"name,omitempty"`
+	Hand      string `json:"hand,omitempty"`
+	Reason    string `json:"reason,omitempty"`
+
+	raised time.Time
+}
+
+// Attach puts the device on a client that is not running yet.
+func Attach(client *mqtt.Client, o Options) *Device {
+	o.Prefix = cmp.Or(o.Prefix, "homeassistant")
+	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
+	d := &Device{options: o, events: make(chan liveEvent, eventBacklog), announce: make(chan struct{}, 1)}
+	client.Subscribe(o.Prefix+"/status", func(m mqtt.Message) {
+		if !m.Retained && string(m.Payload) == wire.Online { // Home Assistant has restarted
+			d.announceAgain()
+		}
+	})
+	if o.Unlock != nil {
+		client.Subscribe(o.Address.Topic(wire.LeafHASet), d.obey)
+		client.OnConnect(d.watchBroker)
+	}
+	client.OnConnect(d.publish)
+	return d
+}
+
+func eventTypes() []string {
+	return []string{
+		wire.Granted, wire.Denied,
+		wire.AlarmDuress, wire.AlarmFire, wire.AlarmForcedOpen, wire.AlarmHeldOpen, wire.AlarmTamper,
+	}
+}
+
+// Event passes on decisions and alarms, and ignores the rest. It never blocks.
+func (d *Device) Event(e wire.Event) {
+	live := liveEvent{Person: e.Person, Name: e.Name, Hand: e.Hand, raised: time.Now()}
+	switch {
+	case e.Type == wire.EventIdentify:
+		live.EventType, live.Reason = e.Result, e.Reason
+	case e.Type == wire.EventAlarm && e.Result == wire.Raised:
+		live.EventType = e.Reason
+	}
+	if slices.Contains(eventTypes(), live.EventType) {
+		select {
+		case d.events <- live:
+		default: // the broker is away
+		}
+	}
+}
+
+func (d *Device) announceAgain() {
+	select {
+	case d.announce <- struct{}{}:
+	default:
+	}
+}
+
+func (d *Device) publish(ctx context.Context, conn *mqtt.Conn) {
+	d.ticket.renew()
+	defer d.ticket.renew()
+	// Publishing fails only with the connection, and the next one announces anew.
+	_ = conn.Publish(ctx, d.announcement(d.ticket.current()))
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-d.announce:
+			_ = conn.Publish(ctx, d.announcement(d.ticket.current()))
+		case e := <-d.events:
+			if time.Since(e.raised) < eventLife {
+				payload, _ := json.Marshal(e) // only text
+				_ = conn.Publish(ctx, mqtt.Message{Topic: d.options.Address.Topic(wire.LeafHAEvent), Payload: payload})
+			}
+		}
+	}
+}
