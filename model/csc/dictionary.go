@@ -6,6 +6,7 @@
 package csc
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -16,53 +17,90 @@ import (
 
 const (
 	// Side is the width and height of a filter, in pixels.
-	Side = 8
+	Side = kernel.Side
 	// Area is the number of values in a filter, and the number of layers.
-	Area = Side * Side
+	Area = kernel.Area
 	// DefaultFilters is the size of the paper's dictionary.
 	DefaultFilters = 81
 	// MaxFilters is the size of the largest dictionary.
 	MaxFilters = 256
+
+	// margin is how far a filter can stick out of the signal, in pixels.
+	margin = Side - 1
+	// gap is the number of zeros between two spaced filters.
+	gap = margin * Side
 )
 
 // Dictionary is a set of filters of unit length. It never changes, so any
 // number of pursuits may share it.
 type Dictionary struct {
 	filters []float32
+	bank    *kernel.Bank
+	// spaced holds the filters with rows of zeros around each. Read from an
+	// offset, it gives a filter whose top or bottom is cut off.
+	spaced []float32
+	// energy is a summed-area table of each filter's squares.
+	energy [][Side + 1][Side + 1]float32
 }
 
 // NewDictionary copies filters of Area values each, row after row. Filters of
 // unit length are kept bit for bit, and others are scaled to it.
 func NewDictionary(filters []float32) (*Dictionary, error) {
-	if n := len(filters); n == 0 || n%Area != 0 || n > MaxFilters*Area {
-		return nil, fmt.Errorf("%d values are not 1 to %d filters of %d×%d", n, MaxFilters, Side, Side)
+	n := len(filters) / Area
+	if n < 1 || n > MaxFilters || len(filters)%Area != 0 {
+		return nil, fmt.Errorf("%d values are not 1 to %d filters of %d×%d", len(filters), MaxFilters, Side, Side)
 	}
-	d := &Dictionary{filters: slices.Clone(filters)}
-	for k := range d.Len() {
-		f := d.Filter(k)
-		norm := math.Sqrt(float64(kernel.Dot(f, f)))
-		if !(norm > 0) || math.IsInf(norm, 0) {
+	d := &Dictionary{
+		filters: slices.Clone(filters),
+		spaced:  make([]float32, spacedAt(n)),
+		energy:  make([][Side + 1][Side + 1]float32, n),
+	}
+	for k := range n {
+		if !normalise(d.Filter(k)) {
 			return nil, fmt.Errorf("filter %d is zero or not a number", k)
 		}
-		if math.Abs(norm-1) > 1e-5 {
-			for i := range f {
-				f[i] /= float32(norm)
-			}
+		copy(d.spaced[spacedAt(k):], d.Filter(k))
+		for i, v := range d.Filter(k) {
+			e, r, c := &d.energy[k], i/Side, i%Side
+			e[r+1][c+1] = v*v + e[r][c+1] + e[r+1][c] - e[r][c]
 		}
 	}
+	d.bank = kernel.NewBank(d.filters)
 	return d, nil
 }
 
+func spacedAt(filter int) int { return gap + filter*(Area+gap) }
+
+// normalise scales a filter to unit length, and reports whether it could.
+func normalise(filter []float32) bool {
+	const rounding = 1e-5 // how far from one float32 may leave a unit length
+	var square float64
+	for _, v := range filter {
+		square += float64(v) * float64(v)
+	}
+	length := math.Sqrt(square)
+	if math.Abs(length-1) > rounding {
+		for i, v := range filter {
+			filter[i] = float32(float64(v) / length)
+		}
+	}
+	return length > 0 && !math.IsInf(length, 0)
+}
+
 // SampleDictionary returns a start for learning: n patches cut at random from
-// signals that are cols wide.
+// signals that are cols wide and at least one patch in size.
 func SampleDictionary(n int, signals [][]float32, cols int, seed uint64) (*Dictionary, error) {
+	const noise = 0.01 // tells equal patches apart, and gives blank ones a length
+	if len(signals) == 0 {
+		return nil, errors.New("no signal to cut filters from")
+	}
 	random := rand.New(rand.NewPCG(seed, 0))
 	filters := make([]float32, n*Area)
-	for f := range slices.Chunk(filters, Area) {
+	for filter := range slices.Chunk(filters, Area) {
 		signal := signals[random.IntN(len(signals))]
-		at := random.IntN(len(signal)/cols-Side+1)*cols + random.IntN(cols-Side+1)
-		for i := range f {
-			f[i] = signal[at+i/Side*cols+i%Side] + 0.01*float32(random.NormFloat64())
+		at := random.IntN(len(signal)/cols-margin)*cols + random.IntN(cols-margin)
+		for i := range filter {
+			filter[i] = signal[at+i/Side*cols+i%Side] + noise*float32(random.NormFloat64())
 		}
 	}
 	return NewDictionary(filters)

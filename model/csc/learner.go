@@ -3,6 +3,8 @@ package csc
 import (
 	"math"
 	"slices"
+
+	"veind/model/kernel"
 )
 
 // Gradient is a sum of gradients with respect to the filters, laid out like
@@ -13,10 +15,8 @@ type Gradient []float32
 // (equation 14).
 func (p *Pursuit) AddGradient(g Gradient) {
 	for _, c := range p.Coefficients() {
-		at := (int(c.Row)+Side-1)*p.stride + int(c.Col) + Side - 1
-		for i := range Area {
-			g[int(c.Filter)*Area+i] -= c.Value * p.residual[at+i/Side*p.stride+i%Side]
-		}
+		patch := p.patch(int(c.Row)+margin, int(c.Col)+margin)
+		kernel.AddScaled(g[int(c.Filter)*Area:][:Area], -c.Value, patch[:])
 	}
 }
 

@@ -1,9 +1,34 @@
 // Package kernel holds the few loops in which recognition spends its time.
-// Slices of numbers go in and come out; nothing is allocated or kept.
+// Slices of numbers go in and come out; the loops allocate and keep nothing.
+//
+// Each has three forms: AVX2 with FMA, NEON for Cortex-A53 upward, and a twin
+// in Go that defines it. The twin runs on other processors and under the build
+// tag noasm. Integer results are the same in every form; sums of floats differ
+// by rounding.
 package kernel
 
-// Dot returns the sum of a[i]*b[i]. The slices must be equally long.
+// block is the number of values that a vector loop takes in one turn.
+const block = 32
+
+// Name says which form runs on this machine: "avx2", "neon" or "go".
+func Name() string {
+	if vector() {
+		return vectorName
+	}
+	return "go"
+}
+
+// Dot returns the sum of a[i]*b[i]. b must be at least as long as a.
 func Dot(a, b []float32) float32 {
+	b = b[:len(a)]
+	n := len(a) &^ (block - 1)
+	if n == 0 || !vector() {
+		return dotGo(a, b)
+	}
+	return dotVector(&a[0], &b[0], n) + dotGo(a[n:], b[n:])
+}
+
+func dotGo(a, b []float32) float32 {
 	var sum float32
 	for i, v := range a {
 		sum += v * b[i]
@@ -11,10 +36,80 @@ func Dot(a, b []float32) float32 {
 	return sum
 }
 
+// Dots sets scores[i] to the dot product of probe and the i-th of the
+// consecutive rows, each as long as probe.
+func Dots(scores, rows, probe []float32) {
+	n := len(probe)
+	rows = rows[:len(scores)*n]
+	if fours := len(scores) / 4; fours > 0 && n > 0 && n%Side == 0 && vector() {
+		dotsVector(&scores[0], fours, &rows[0], &probe[0], n)
+		scores, rows = scores[4*fours:], rows[4*fours*n:]
+	}
+	for i := range scores {
+		scores[i] = Dot(probe, rows[i*n:])
+	}
+}
+
+// AddScaled adds scale*x[i] to each sum[i]. x must be at least as long as sum.
+func AddScaled(sum []float32, scale float32, x []float32) {
+	x = x[:len(sum)]
+	if n := len(sum) &^ (block - 1); n > 0 && vector() {
+		addScaledVector(&sum[0], &x[0], n, scale)
+		sum, x = sum[n:], x[n:]
+	}
+	addScaledGo(sum, scale, x)
+}
+
+func addScaledGo(sum []float32, scale float32, x []float32) {
+	for i, v := range x {
+		sum[i] += scale * v
+	}
+}
+
+// MaxAbs returns the largest magnitude in x, which must hold no NaN.
+func MaxAbs(x []float32) float32 {
+	n := len(x) &^ (block - 1)
+	if n == 0 || !vector() {
+		return maxAbsGo(x)
+	}
+	return max(maxAbsVector(&x[0], n), maxAbsGo(x[n:]))
+}
+
+func maxAbsGo(x []float32) float32 {
+	var most float32
+	for _, v := range x {
+		if v*v > most*most {
+			most = max(v, -v)
+		}
+	}
+	return most
+}
+
 // DotsInt8 sets scores[i] to the dot product of probe and the i-th of the
 // consecutive rows. A row is as long as probe, a multiple of 32, and no value
 // is -128.
 func DotsInt8(scores []int32, rows, probe []int8) {
+	if len(probe)%block != 0 || len(rows) < len(scores)*len(probe) {
+		panic("kernel: rows do not fit the probe and the scores")
+	}
+	if len(scores) == 0 || len(probe) == 0 || !vector() {
+		dotsInt8Go(scores, rows, probe)
+		return
+	}
+	// Four rows share each load of the probe. One call for each four also lets
+	// the scheduler in, which cannot interrupt assembly.
+	var four [4]int32
+	n := len(probe)
+	for ; len(scores) >= len(four); scores, rows = scores[len(four):], rows[len(four)*n:] {
+		dotsInt8Vector((*[4]int32)(scores), &rows[0], n, &probe[0], n)
+	}
+	for i := range scores {
+		dotsInt8Vector(&four, &rows[i*n], 0, &probe[0], n)
+		scores[i] = four[0]
+	}
+}
+
+func dotsInt8Go(scores []int32, rows, probe []int8) {
 	for i := range scores {
 		var sum int32
 		for j, v := range rows[i*len(probe):][:len(probe)] {

@@ -1,0 +1,188 @@
+//go:build !noasm
+
+#include "textflag.h"
+
+// func dotVector(a, b *float32, n int) float32
+TEXT ·dotVector(SB), NOSPLIT, $0-28
+	MOVQ   a+0(FP), SI
+	MOVQ   b+8(FP), DI
+	MOVQ   n+16(FP), CX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+
+loop:
+	VMOVUPS     (SI), Y4
+	VMOVUPS     32(SI), Y5
+	VMOVUPS     64(SI), Y6
+	VMOVUPS     96(SI), Y7
+	VFMADD231PS (DI), Y4, Y0
+	VFMADD231PS 32(DI), Y5, Y1
+	VFMADD231PS 64(DI), Y6, Y2
+	VFMADD231PS 96(DI), Y7, Y3
+	ADDQ        $128, SI
+	ADDQ        $128, DI
+	SUBQ        $32, CX
+	JNZ         loop
+
+	VADDPS       Y1, Y0, Y0
+	VADDPS       Y3, Y2, Y2
+	VADDPS       Y2, Y0, Y0
+	VEXTRACTF128 $1, Y0, X1
+	VADDPS       X1, X0, X0
+	VPERMILPS    $0x4e, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDSS       X1, X0, X0
+	VMOVSS       X0, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func dotsVector(scores *float32, fours int, rows, probe *float32, n int)
+TEXT ·dotsVector(SB), NOSPLIT, $0-40
+	MOVQ scores+0(FP), AX
+	MOVQ fours+8(FP), R8
+	MOVQ rows+16(FP), SI
+	MOVQ probe+24(FP), DI
+	MOVQ n+32(FP), DX
+	SHLQ $2, DX
+	LEAQ (DX)(DX*2), BX
+
+four:
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	XORQ   CX, CX
+
+loop:
+	VMOVUPS     (DI)(CX*1), Y4
+	VFMADD231PS (SI), Y4, Y0
+	VFMADD231PS (SI)(DX*1), Y4, Y1
+	VFMADD231PS (SI)(DX*2), Y4, Y2
+	VFMADD231PS (SI)(BX*1), Y4, Y3
+	ADDQ        $32, SI
+	ADDQ        $32, CX
+	CMPQ        CX, DX
+	JNE         loop
+
+	VHADDPS      Y1, Y0, Y0
+	VHADDPS      Y3, Y2, Y2
+	VHADDPS      Y2, Y0, Y0
+	VEXTRACTF128 $1, Y0, X1
+	VADDPS       X1, X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         $16, AX
+	ADDQ         BX, SI
+	DECQ         R8
+	JNZ          four
+	VZEROUPPER
+	RET
+
+// func addScaledVector(sum, x *float32, n int, scale float32)
+TEXT ·addScaledVector(SB), NOSPLIT, $0-28
+	MOVQ         sum+0(FP), DI
+	MOVQ         x+8(FP), SI
+	MOVQ         n+16(FP), CX
+	VBROADCASTSS scale+24(FP), Y4
+
+loop:
+	VMOVUPS     (DI), Y0
+	VMOVUPS     32(DI), Y1
+	VMOVUPS     64(DI), Y2
+	VMOVUPS     96(DI), Y3
+	VFMADD231PS (SI), Y4, Y0
+	VFMADD231PS 32(SI), Y4, Y1
+	VFMADD231PS 64(SI), Y4, Y2
+	VFMADD231PS 96(SI), Y4, Y3
+	VMOVUPS     Y0, (DI)
+	VMOVUPS     Y1, 32(DI)
+	VMOVUPS     Y2, 64(DI)
+	VMOVUPS     Y3, 96(DI)
+	ADDQ        $128, SI
+	ADDQ        $128, DI
+	SUBQ        $32, CX
+	JNZ         loop
+	VZEROUPPER
+	RET
+
+// func maxAbsVector(x *float32, n int) float32
+TEXT ·maxAbsVector(SB), NOSPLIT, $0-20
+	MOVQ     x+0(FP), SI
+	MOVQ     n+8(FP), CX
+	VPCMPEQD Y5, Y5, Y5
+	VPSRLD   $1, Y5, Y5 // every bit but the sign
+	VXORPS   Y0, Y0, Y0
+
+loop:
+	VANDPS (SI), Y5, Y1
+	VANDPS 32(SI), Y5, Y2
+	VANDPS 64(SI), Y5, Y3
+	VANDPS 96(SI), Y5, Y4
+	VMAXPS Y2, Y1, Y1
+	VMAXPS Y4, Y3, Y3
+	VMAXPS Y3, Y1, Y1
+	VMAXPS Y1, Y0, Y0
+	ADDQ   $128, SI
+	SUBQ   $32, CX
+	JNZ    loop
+
+	VEXTRACTF128 $1, Y0, X1
+	VMAXPS       X1, X0, X0
+	VPERMILPS    $0x4e, X0, X1
+	VMAXPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VMAXSS       X1, X0, X0
+	VMOVSS       X0, ret+16(FP)
+	VZEROUPPER
+	RET
+
+// ROW adds 32 products to sum. VPMADDUBSW wants one side unsigned, so the probe
+// (Y4) gives its magnitude (Y5) and hands its sign to the row. Y7 holds ones.
+#define ROW(row, sum) \
+	VMOVDQU    row, Y6;    \
+	VPSIGNB    Y4, Y6, Y6; \
+	VPMADDUBSW Y6, Y5, Y6; \
+	VPMADDWD   Y7, Y6, Y6; \
+	VPADDD     Y6, sum, sum
+
+// func dotsInt8Vector(scores *[4]int32, rows *int8, stride int, probe *int8, n int)
+TEXT ·dotsInt8Vector(SB), NOSPLIT, $0-40
+	MOVQ     rows+8(FP), SI
+	MOVQ     stride+16(FP), DX
+	MOVQ     probe+24(FP), DI
+	MOVQ     n+32(FP), CX
+	LEAQ     (DX)(DX*2), BX
+	LEAQ     (SI)(DX*4), R8 // the next four rows, to be fetched meanwhile
+	VPCMPEQW Y7, Y7, Y7
+	VPSRLW   $15, Y7, Y7
+	VPXOR    Y0, Y0, Y0
+	VPXOR    Y1, Y1, Y1
+	VPXOR    Y2, Y2, Y2
+	VPXOR    Y3, Y3, Y3
+
+loop:
+	PREFETCHT0 (R8)
+	PREFETCHT0 64(R8)
+	VMOVDQU    (DI), Y4
+	VPABSB     Y4, Y5
+	ROW((SI), Y0)
+	ROW((SI)(DX*1), Y1)
+	ROW((SI)(DX*2), Y2)
+	ROW((SI)(BX*1), Y3)
+	ADDQ       $128, R8
+	ADDQ       $32, SI
+	ADDQ       $32, DI
+	SUBQ       $32, CX
+	JNZ        loop
+
+	VPHADDD      Y1, Y0, Y0
+	VPHADDD      Y3, Y2, Y2
+	VPHADDD      Y2, Y0, Y0
+	VEXTRACTI128 $1, Y0, X1
+	VPADDD       X1, X0, X0
+	MOVQ         scores+0(FP), AX
+	VMOVDQU      X0, (AX)
+	VZEROUPPER
+	RET

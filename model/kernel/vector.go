@@ -1,0 +1,32 @@
+//go:build amd64 && !noasm
+
+package kernel
+
+// The vector forms. Each n is above zero, and a multiple of block where it
+// counts values.
+
+//go:noescape
+func dotVector(a, b *float32, n int) float32
+
+// dotsVector takes fours×4 rows. Its n need only be a multiple of Side.
+//
+//go:noescape
+func dotsVector(scores *float32, fours int, rows, probe *float32, n int)
+
+//go:noescape
+func addScaledVector(sum, x *float32, n int, scale float32)
+
+//go:noescape
+func maxAbsVector(x *float32, n int) float32
+
+//go:noescape
+func dotsInt8Vector(scores *[4]int32, rows *int8, stride int, probe *int8, n int)
+
+//go:noescape
+func quantiseVector(pixels *uint8, x *float32, n int, scale float32)
+
+//go:noescape
+func screenVector(peaks *Peaks, pixels *uint8, stride int, pairs *[4]int8, start *[2]int16, n int)
+
+//go:noescape
+func descendVector(atoms *Atom, n int, residual *float32, stride int, weights, mask *float32, lambda float32)
