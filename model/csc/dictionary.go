@@ -56,7 +56,7 @@ func NewDictionary(filters []float32) (*Dictionary, error) {
 		energy:  make([][Side + 1][Side + 1]float32, n),
 	}
 	for k := range n {
-		if !normalise(d.Filter(k)) {
+		if !Normalise(d.Filter(k)) {
 			return nil, fmt.Errorf("filter %d is zero or not a number", k)
 		}
 		copy(d.spaced[spacedAt(k):], d.Filter(k))
@@ -71,20 +71,24 @@ func NewDictionary(filters []float32) (*Dictionary, error) {
 
 func spacedAt(filter int) int { return gap + filter*(Area+gap) }
 
-// normalise scales a filter to unit length, and reports whether it could.
-func normalise(filter []float32) bool {
+// Normalise scales a filter or an atom to unit length, and reports whether
+// it could. One that is zero or not finite is left as it is.
+func Normalise(filter []float32) bool {
 	const rounding = 1e-5 // how far from one float32 may leave a unit length
 	var square float64
 	for _, v := range filter {
 		square += float64(v) * float64(v)
 	}
 	length := math.Sqrt(square)
+	if !(length > 0) || math.IsInf(length, 0) {
+		return false
+	}
 	if math.Abs(length-1) > rounding {
 		for i, v := range filter {
 			filter[i] = float32(float64(v) / length)
 		}
 	}
-	return length > 0 && !math.IsInf(length, 0)
+	return true
 }
 
 // SampleDictionary returns a start for learning: n patches cut at random from
