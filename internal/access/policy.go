@@ -43,6 +43,8 @@ type Decision struct {
 	Reason  Reason `json:"reason,omitempty"`
 	// Duress asks for a silent alarm, whether or not the door opens.
 	Duress bool `json:"duress,omitempty"`
+	// Name is the person's name, if they have one besides their ID.
+	Name string `json:"name,omitempty"`
 }
 
 // Policy is the rules as they apply to one door.
@@ -77,7 +79,7 @@ func (p *Policy) Zone() *time.Location { return p.zone }
 // Request is a recognised hand at a certain time.
 type Request struct {
 	Person, Hand string
-	// Details, if set, were given at the door and replace the rules' entry.
+	// Details, if set, were given at the door. They count if the rules have no entry.
 	Details      *Person
 	Time         time.Time
 	ClockTrusted bool
@@ -86,16 +88,16 @@ type Request struct {
 // Decide says whether the hand opens the door.
 func (p *Policy) Decide(r Request) Decision {
 	person, listed := p.rules.People[r.Person]
-	if r.Details != nil {
+	if !listed && r.Details != nil {
 		person = *r.Details
-		listed = listed || len(person.Groups) > 0 || len(person.Doors) > 0
+		listed = len(person.Groups) > 0 || len(person.Doors) > 0
 	}
 	reason := Unlisted
 	if listed || p.open {
 		reason = p.deny(person, p.moment(r.Time), r.ClockTrusted)
 	}
 	duress := person.DuressHand != "" && strings.EqualFold(person.DuressHand, r.Hand)
-	return Decision{Allowed: reason == "", Reason: reason, Duress: duress}
+	return Decision{Allowed: reason == "", Reason: reason, Duress: duress, Name: person.Name}
 }
 
 // HoldOpen says whether the door is scheduled to stand unlocked. It never is
