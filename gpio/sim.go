@@ -22,6 +22,8 @@ type Change struct {
 	Level  float64 `json:"level"` // 0 is inactive, 1 active
 	// At is the time since the simulation began.
 	At time.Duration `json:"at_ns,omitempty"`
+	// Initial marks the level that a wire already had when the watcher came.
+	Initial bool `json:"initial,omitempty"`
 }
 
 // Sim is the far end of a simulated board's wires. It uses no files, so it
@@ -118,7 +120,9 @@ func (s *Sim) watch() (changes <-chan Change, stop func()) {
 	defer s.mu.Unlock()
 	watcher := make(chan Change, backlog)
 	for _, signal := range slices.Sorted(maps.Keys(s.levels)) {
-		watcher <- s.levels[signal]
+		present := s.levels[signal]
+		present.Initial = true
+		watcher <- present
 	}
 	s.watchers[watcher] = true
 	return watcher, func() {
@@ -195,6 +199,23 @@ func NewRemote(conn net.Conn) *Remote {
 // Set works a switch. The board hangs up on a signal that is not an input.
 func (r *Remote) Set(signal Signal, active bool) error {
 	return json.NewEncoder(r.Conn).Encode(Change{Signal: signal, Level: levelOf(active)})
+}
+
+// Work is Set, but returns only once the board has seen the switch move. It
+// uses up the changes until then.
+func (r *Remote) Work(signal Signal, active bool) error {
+	if err := r.Set(signal, active); err != nil {
+		return err
+	}
+	for {
+		change, err := r.Next()
+		if err != nil {
+			return fmt.Errorf("the board hung up, so it may have no %s: %w", signal, err)
+		}
+		if !change.Initial && change.Signal == signal && change.Level == levelOf(active) {
+			return nil
+		}
+	}
 }
 
 // Next returns each wire's level in turn, and from then on waits for changes.

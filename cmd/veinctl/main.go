@@ -29,6 +29,7 @@ const (
 func verbs() []verb {
 	return []verb{
 		{operate, "status", "Show the door at a glance.", new(statusCmd)},
+		{maintain, "safe-state", "Lock the door and turn the ring off, after a crash.", new(safeStateCmd)},
 	}
 }
 

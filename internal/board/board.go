@@ -3,6 +3,8 @@
 package board
 
 import (
+	"maps"
+
 	"veind/config"
 	"veind/gpio"
 )
@@ -38,10 +40,22 @@ func Wiring(c config.Config) gpio.Wiring {
 
 // Open claims the board that c describes. sim is nil unless it is simulated.
 func Open(c config.Config) (b *gpio.Board, sim *gpio.Sim, err error) {
-	if c.GPIO.Driver == config.SimBoard {
-		b, sim = gpio.NewSim(Wiring(c))
+	return open(c.GPIO.Driver, Wiring(c))
+}
+
+// OpenRing claims the ring alone.
+func OpenRing(c config.Config) (*gpio.Board, error) {
+	w := Wiring(c)
+	maps.DeleteFunc(w.Pins, func(s gpio.Signal, _ gpio.Pin) bool { return s != gpio.Ring })
+	b, _, err := open(c.GPIO.Driver, w)
+	return b, err
+}
+
+func open(driver string, w gpio.Wiring) (b *gpio.Board, sim *gpio.Sim, err error) {
+	if driver == config.SimBoard {
+		b, sim = gpio.NewSim(w)
 		return b, sim, nil
 	}
-	b, err = gpio.Open(Wiring(c))
+	b, err = gpio.Open(w)
 	return b, nil, err
 }

@@ -5,6 +5,7 @@
 package clock
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -115,9 +116,20 @@ func (c *Clock) Set(now time.Time) error {
 	return nil
 }
 
-// Save keeps the present trust for the daemon's next start. The kernel itself
-// forgets that it was synchronised some hours after the network goes.
-func (c *Clock) Save() error { return c.write(c.current()) }
+// Run keeps a synchronisation on record for the daemon's next start. The kernel
+// itself forgets one some hours after the network goes.
+func (c *Clock) Run(ctx context.Context) {
+	for ticks := time.Tick(time.Minute); ; {
+		if vouched := c.current(); vouched.Source == Network && c.write(vouched) == nil {
+			return
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+	}
+}
 
 func (c *Clock) write(r record) error {
 	text, err := json.Marshal(r)

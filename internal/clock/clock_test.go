@@ -42,9 +42,7 @@ func TestSynchronisedUntilTheNextBoot(t *testing.T) {
 		t.Error("a synchronised clock was overridden")
 	}
 	m.synced = false
-	if err := c.Save(); err != nil {
-		t.Fatal(err)
-	}
+	c.Run(t.Context())
 	expect(t, open(dir, m.system()), Network, stale)
 	m.boot = "second"
 	expect(t, open(dir, m.system()), None, stale)

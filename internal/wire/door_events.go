@@ -34,3 +34,11 @@ const (
 	// AlarmDuress is silent: it shows nowhere at the door, and is never cleared.
 	AlarmDuress = "duress"
 )
+
+// Reasons of a denied EventIdentify, besides those of the capture, its quality
+// and the access rules.
+const (
+	DeniedNoMatch = "no_match"
+	// DeniedDelay is given to every hand for a while after a row of strangers.
+	DeniedDelay = "too_many_strangers"
+)

@@ -1,0 +1,255 @@
+// Package daemon joins the parts of a door and runs them. A configuration goes
+// in; the logic lives in the parts.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"veind/capture"
+	"veind/config"
+	"veind/gpio"
+	"veind/internal/board"
+	"veind/internal/cli"
+	"veind/internal/clock"
+	"veind/internal/disk"
+	"veind/internal/door"
+	"veind/internal/fault"
+	"veind/internal/journal"
+	"veind/internal/logqueue"
+	"veind/internal/metrics"
+	"veind/internal/roster"
+	"veind/internal/unixsock"
+	"veind/internal/watchdog"
+	"veind/internal/wire"
+)
+
+type daemon struct {
+	cfg      config.Config
+	began    time.Time
+	log      *slog.Logger
+	logQueue *logqueue.Queue
+	clock    *clock.Clock
+	faults   *fault.Register
+	metrics  *metrics.Metrics
+	watchdog *watchdog.Watchdog
+	changed  chan struct{} // something in the state may have
+
+	board   *gpio.Board
+	journal *journal.Journal
+	network network
+	door    *door.Controller
+	roster  *roster.Roster
+	camera  *capture.Station
+
+	cameraTried, cameraWorks atomic.Bool
+}
+
+// Run serves the door until ctx ends, and leaves it locked. It logs to logs.
+func Run(ctx context.Context, cfg config.Config, logs io.Writer) (err error) {
+	claim, err := claimStateDir(cfg.StateDir)
+	if err != nil {
+		return err
+	}
+	defer claim.Close()
+	pins, sim, err := board.Open(cfg)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, pins.Close()) }()
+
+	d := newDaemon(cfg, pins, logs)
+	defer d.logQueue.Close()
+	if err := d.openJournal(); err != nil {
+		return err
+	}
+	defer func() { d.warn("events may be missing from the journal", d.journal.Close()) }()
+	if err := d.openNetwork(); err != nil {
+		return err
+	}
+
+	// The links outlast the rest, to carry the last word on the lock.
+	links := newTasks()
+	defer links.stop()
+	if sim != nil {
+		d.serveSim(links, sim)
+	}
+	if d.network.lock != nil {
+		links.run(d.network.lock.Run)
+	}
+	d.raise(wire.Event{Type: wire.EventStarted, Detail: cli.Version})
+	defer d.raise(wire.Event{Type: wire.EventStopped})
+
+	// The way out works from here on, however long the model takes to load.
+	wayOut := newTasks()
+	defer wayOut.stop()
+	d.openDoor()
+	wayOut.run(d.door.Run)
+	defer context.AfterFunc(ctx, wayOut.cancel)() // and it locks before anything else stops
+
+	if err := d.serveHands(ctx, links); err != nil {
+		return err
+	}
+	wayOut.stop()
+	d.refreshState() // so that the retained state says locked
+	return nil
+}
+
+// serveHands runs all that needs the roster or the camera, until ctx ends.
+func (d *daemon) serveHands(ctx context.Context, links *tasks) error {
+	d.openRoster()
+	hands, err := d.openHands()
+	if err != nil {
+		return err
+	}
+	defer hands.recogniser.Close()
+	if err := d.openCamera(); err != nil {
+		return err
+	}
+	defer d.camera.Close()
+
+	services := newTasks()
+	defer services.stop()
+	services.run(func(ctx context.Context) { d.camera.Run(ctx, hands.decide) })
+	services.run(d.roster.Run)
+	services.run(d.clock.Run)
+	if d.cfg.Metrics.Listen != "" {
+		services.run(func(ctx context.Context) { d.faults.Set(metricsPart, d.metrics.Serve(ctx, d.cfg.Metrics.Listen)) })
+	}
+
+	d.settle(ctx)
+	d.refreshState()
+	services.run(d.keepStateCurrent())
+	if d.network.uplink != nil {
+		links.run(d.network.uplink.Run)
+	}
+	d.watchdog.Run(ctx)
+	return nil
+}
+
+func newDaemon(cfg config.Config, pins *gpio.Board, logs io.Writer) *daemon {
+	d := &daemon{
+		cfg:      cfg,
+		began:    time.Now(),
+		board:    pins,
+		logQueue: logqueue.New(logs),
+		clock:    clock.New(cfg.StateDir),
+		metrics:  metrics.New(),
+		changed:  make(chan struct{}, 1),
+	}
+	d.log = newLogger(cfg.Log, d.logQueue)
+	d.faults = fault.NewRegister(d.raise)
+	d.watchdog = watchdog.New(d.log)
+	return d
+}
+
+// claimStateDir keeps a second daemon off the folder, and so off the pins. It
+// locks the folder itself, which needs no room on the disk.
+func claimStateDir(path string) (io.Closer, error) {
+	if err := os.MkdirAll(path, 0o750); err != nil {
+		return nil, fmt.Errorf("state_dir: %w", err)
+	}
+	dir, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("state_dir: %w", err)
+	}
+	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		dir.Close()
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			return nil, fmt.Errorf("another veind is using %s: stop it, or give this door a state_dir of its own", path)
+		}
+		return nil, fmt.Errorf("locking %s: %w", path, err)
+	}
+	return dir, nil
+}
+
+func (d *daemon) openJournal() (err error) {
+	d.journal, err = journal.Open(journal.Options{
+		Path:         filepath.Join(d.cfg.StateDir, "journal.db"),
+		MaxBytes:     int64(d.cfg.Journal.MaxMB) << 20,
+		MaxAge:       time.Duration(d.cfg.Journal.MaxDays) * 24 * time.Hour,
+		Outbox:       d.cfg.MQTT.Enabled(),
+		Now:          d.clock.Now,
+		ClockTrusted: d.clock.Trusted,
+		Log:          d.log,
+	})
+	if err == nil {
+		d.metrics.WatchOutbox(d.journal.Backlog)
+	}
+	return err
+}
+
+func (d *daemon) openDoor() {
+	beat, lock := d.watchdog.Watch("door"), d.cfg.Lock
+	options := door.Options{
+		Rules: door.Rules{
+			UnlockFor:       lock.UnlockFor.Duration,
+			RelockOnClose:   lock.RelockOnClose,
+			HeldOpenAfter:   lock.HeldOpenAfter.Duration,
+			ForcedOpenAlarm: lock.ForcedOpenAlarm,
+		},
+		Board: d.board,
+		Raise: d.raise,
+		Beat: func(err error) {
+			beat()
+			d.faults.Set(pinsPart, err)
+		},
+	}
+	if d.network.lock != nil {
+		options.Network = d.network.lock
+	}
+	d.door = door.NewController(options)
+}
+
+func (d *daemon) openRoster() {
+	d.roster = roster.Open(roster.Options{
+		Dir:       disk.Folder(filepath.Join(d.cfg.StateDir, roster.Folder)),
+		Door:      d.cfg.Door,
+		ModelPath: d.cfg.Model.Path,
+	})
+	var inTurn sync.Mutex // so that older news cannot overtake newer
+	follow := func() {
+		inTurn.Lock()
+		defer inTurn.Unlock()
+		d.door.SetLockdown(d.roster.Status().Lockdown)
+		d.poke()
+	}
+	d.roster.OnChange(follow)
+	follow()
+}
+
+func (d *daemon) serveSim(links *tasks, sim *gpio.Sim) {
+	listener, err := unixsock.Listen(d.cfg.BoardSocket())
+	if d.faults.Set(simPart, err); err == nil {
+		links.run(func(ctx context.Context) { sim.Serve(ctx, listener) })
+	}
+}
+
+// tasks is goroutines that stop together.
+type tasks struct {
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+}
+
+func newTasks() *tasks {
+	t := new(tasks)
+	t.ctx, t.cancel = context.WithCancel(context.Background())
+	return t
+}
+
+func (t *tasks) run(task func(context.Context)) { t.running.Go(func() { task(t.ctx) }) }
+
+func (t *tasks) stop() {
+	t.cancel()
+	t.running.Wait()
+}

@@ -1,0 +1,72 @@
+package daemon
+
+import (
+	"fmt"
+
+	"veind/internal/cli"
+	"veind/internal/homeassistant"
+	"veind/internal/mqtt"
+	"veind/internal/netlock"
+	"veind/internal/uplink"
+	"veind/internal/wire"
+)
+
+// homeAssistantUser is who events name for its commands.
+const homeAssistantUser = "home-assistant"
+
+// network is what hangs on the broker. Each part is nil unless configured.
+type network struct {
+	uplink        *uplink.Uplink
+	lock          *netlock.Lock
+	homeAssistant *homeassistant.Device
+}
+
+func (d *daemon) address() wire.Address { return wire.Address{Site: d.cfg.Site, Door: d.cfg.Door} }
+
+func (d *daemon) openNetwork() (err error) {
+	broker := d.cfg.MQTT
+	if !broker.Enabled() {
+		return nil
+	}
+	options := mqtt.Options{
+		Brokers:        append([]string{broker.Broker}, broker.Brokers...),
+		AllowPlaintext: broker.AllowPlaintext,
+		Username:       broker.Username,
+		PasswordFile:   broker.PasswordFile,
+		CAFile:         broker.CAFile,
+		CertFile:       broker.CertFile,
+		KeyFile:        broker.KeyFile,
+		Log:            d.log,
+	}
+	if d.network.uplink, err = uplink.New(d.address(), options, d.journal); err != nil {
+		return fmt.Errorf("mqtt: %w", err)
+	}
+	if d.cfg.HomeAssistant.Discovery {
+		d.attachHomeAssistant()
+	}
+	if lock := d.cfg.Lock; lock.Networked() {
+		d.network.lock, err = netlock.New(netlock.Options{
+			Address:       d.address(),
+			MQTT:          options,
+			Topic:         lock.Topic,
+			UnlockPayload: lock.UnlockPayload,
+			LockPayload:   lock.LockPayload,
+			StateTopic:    lock.StateTopic,
+			StateKey:      lock.StateKey,
+			StateLocked:   lock.StateLocked,
+			StateUnlocked: lock.StateUnlocked,
+			StateJammed:   lock.StateJammed,
+			Event:         d.raise,
+		})
+	}
+	return err
+}
+
+func (d *daemon) attachHomeAssistant() {
+	options := homeassistant.Options{Address: d.address(), Prefix: d.cfg.HomeAssistant.Prefix, Software: cli.Version, Log: d.log}
+	if d.cfg.HomeAssistant.AllowUnlock {
+		options.Unlock = func() { d.warn("Home Assistant's unlock failed", d.door.Unlock(homeAssistantUser, 0)) }
+		options.Lock = func() { d.warn("Home Assistant's lock failed", d.door.Lock(homeAssistantUser)) }
+	}
+	d.network.homeAssistant = homeassistant.Attach(d.network.uplink.Client(), options)
+}

@@ -1,0 +1,63 @@
+package doortest
+
+import (
+	"context"
+	"time"
+
+	"veind/gpio"
+	"veind/internal/mosquitto/brokertest"
+	"veind/internal/unixsock"
+)
+
+// Board is a connection to the running daemon's simulated board.
+type Board struct {
+	d      *Door
+	remote *gpio.Remote
+}
+
+// Board connects to the board, and expects the relay to be off.
+func (d *Door) Board() *Board {
+	d.t.Helper()
+	conn, err := unixsock.Dial(context.Background(), d.Config.BoardSocket())
+	d.must(err)
+	d.t.Cleanup(func() { conn.Close() })
+	b := &Board{d, gpio.NewRemote(conn)}
+	b.Expect(gpio.Relay, 0)
+	return b
+}
+
+// Set works a switch.
+func (b *Board) Set(signal gpio.Signal, active bool) {
+	b.d.t.Helper()
+	b.d.must(b.remote.Set(signal, active))
+}
+
+// Press presses the exit button and lets it go.
+func (b *Board) Press() {
+	b.d.t.Helper()
+	b.Set(gpio.ExitButton, true)
+	b.Set(gpio.ExitButton, false)
+}
+
+// Next returns the next change on any wire.
+func (b *Board) Next() gpio.Change {
+	b.d.t.Helper()
+	b.d.must(b.remote.SetReadDeadline(time.Now().Add(brokertest.Patience)))
+	change, err := b.remote.Next()
+	b.d.must(err)
+	return change
+}
+
+// Expect fails the test unless the signal's next level is this one. It returns
+// when that was, by the board's own clock.
+func (b *Board) Expect(signal gpio.Signal, level float64) time.Duration {
+	b.d.t.Helper()
+	change := b.Next()
+	for change.Signal != signal {
+		change = b.Next()
+	}
+	if change.Level != level {
+		b.d.t.Fatalf("%s went to %v, want %v", signal, change.Level, level)
+	}
+	return change.At
+}

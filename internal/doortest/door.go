@@ -1,0 +1,214 @@
+// Package doortest runs the real daemon for a test, as a process of its own,
+// on the folder camera and the simulated board.
+package doortest
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"veind/config"
+	"veind/internal/mosquitto/brokertest"
+	"veind/internal/rig"
+	"veind/internal/vein"
+	"veind/internal/wire"
+)
+
+// Keys is settings for the configuration file, such as {"mqtt.broker": url}.
+// Durations may be text.
+type Keys map[string]any
+
+func (k Keys) settings() (settings []config.Setting) {
+	for key, value := range k {
+		settings = append(settings, config.Setting{Key: key, Value: value})
+	}
+	return settings
+}
+
+// Door is a door's files, and its daemon while that runs.
+type Door struct {
+	*rig.Rig
+	// Env is added to the daemon's environment.
+	Env []string
+
+	t       testing.TB
+	logPath string
+	systemd net.PacketConn
+	daemon  *exec.Cmd
+	exited  chan struct{}
+}
+
+var doors atomic.Int64
+
+// New lays out the door hq/front. When the test ends its daemon is killed, and
+// if the test failed, its log is shown.
+func New(t testing.TB, keys Keys) *Door {
+	t.Helper()
+	dir := t.TempDir()
+	d := &Door{t: t, logPath: filepath.Join(dir, "veind.log")}
+	var err error
+	d.Rig, err = rig.New(dir, keys.settings()...)
+	d.must(err)
+	t.Cleanup(func() {
+		d.Kill()
+		log := d.Log()
+		if strings.Contains(log, "DATA RACE") || strings.Contains(log, "panic:") {
+			t.Error("the daemon crashed or raced")
+		}
+		if t.Failed() {
+			t.Logf("the log of %s ends:\n%s", d.Config.Door, log[max(len(log)-8<<10, 0):])
+		}
+	})
+	return d
+}
+
+// Set changes the configuration, for the next Start.
+func (d *Door) Set(keys Keys) {
+	d.t.Helper()
+	d.must(d.Rig.Set(keys.settings()...))
+}
+
+// Enrol gives the door a model.path in which rig.Hand(n) is the nth of people.
+func (d *Door) Enrol(people ...string) *Door {
+	d.t.Helper()
+	gallery, err := rig.Enrol(context.Background(), people...)
+	d.must(err)
+	d.Set(Keys{"model.path": "site.vein"})
+	d.must(gallery.Save(d.Config.Model.Path))
+	return d
+}
+
+// Start runs the daemon, and waits until it tells systemd that it is ready.
+func (d *Door) Start() *Door {
+	d.t.Helper()
+	d.Set(nil) // veinctl may have changed the file
+	log, err := os.OpenFile(d.logPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	d.must(err)
+	defer log.Close()
+	systemd, err := net.ListenPacket("unixgram", fmt.Sprintf("@veind-test-%d-%d", os.Getpid(), doors.Add(1)))
+	d.must(err)
+
+	daemon, exited := d.Command("veind", "run"), make(chan struct{})
+	daemon.Env = append(append(daemon.Env, "NOTIFY_SOCKET="+systemd.LocalAddr().String()), d.Env...)
+	daemon.Stdout, daemon.Stderr = log, log
+	d.must(daemon.Start())
+	d.systemd, d.daemon, d.exited = systemd, daemon, exited
+	go func() {
+		defer close(exited)
+		_ = daemon.Wait() // Stop reads the status
+		systemd.Close()
+	}()
+	d.AwaitNotice("READY=1")
+	return d
+}
+
+// AwaitNotice waits for the daemon to tell systemd something.
+func (d *Door) AwaitNotice(want string) {
+	d.t.Helper()
+	_ = d.systemd.SetReadDeadline(time.Now().Add(brokertest.Patience)) // the read fails too
+	for notice := make([]byte, 256); ; {
+		n, _, err := d.systemd.ReadFrom(notice)
+		if err != nil {
+			d.t.Fatalf("the daemon did not say %s: %v", want, err)
+		}
+		if string(notice[:n]) == want {
+			return
+		}
+	}
+}
+
+// Process returns the running daemon.
+func (d *Door) Process() *os.Process { return d.daemon.Process }
+
+// Stop ends the daemon as systemd does, and expects it to succeed.
+func (d *Door) Stop() {
+	d.t.Helper()
+	d.must(d.Process().Signal(syscall.SIGTERM))
+	select {
+	case <-d.exited:
+	case <-time.After(brokertest.Patience):
+		_ = d.Process().Signal(syscall.SIGQUIT) // to have its goroutines in the log
+		<-d.exited
+	}
+	if !d.daemon.ProcessState.Success() {
+		d.t.Fatalf("the daemon ended with %v", d.daemon.ProcessState)
+	}
+}
+
+// Kill ends the daemon at once, if it is running.
+func (d *Door) Kill() {
+	if d.exited != nil {
+		_ = d.Process().Kill() // it may have ended already
+		<-d.exited
+	}
+}
+
+// Log returns all that the door's daemons have logged.
+func (d *Door) Log() string {
+	log, _ := os.ReadFile(d.logPath) // there is none before the first start
+	return string(log)
+}
+
+// Show presents a frame to the folder camera.
+func (d *Door) Show(frame vein.Frame) {
+	d.t.Helper()
+	d.must(d.Rig.Show(frame))
+}
+
+// Present shows a fresh shot of the nth generated person, enrolled or not.
+func (d *Door) Present(n int) {
+	d.t.Helper()
+	d.Show(rig.Hand(n).Shot(rig.EnrolledShots))
+}
+
+// Command returns a run of veind or veinctl that uses this door's configuration.
+func (d *Door) Command(program string, args ...string) *exec.Cmd {
+	d.t.Helper()
+	cmd := exec.Command(filepath.Join(Programs(d.t), program), args...)
+	cmd.Env = append(os.Environ(), "VEIND_CONFIG="+d.ConfigPath, "GORACE=atexit_sleep_ms=0")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	return cmd
+}
+
+// Ctl runs veinctl, expects it to succeed, and returns its standard output.
+func (d *Door) Ctl(args ...string) string {
+	d.t.Helper()
+	var complaints strings.Builder
+	cmd := d.Command("veinctl", args...)
+	cmd.Stderr = &complaints
+	out, err := cmd.Output()
+	if err != nil {
+		d.t.Fatalf("veinctl %q: %v\n%s%s", args, err, out, &complaints)
+	}
+	return string(out)
+}
+
+func (d *Door) must(err error) {
+	d.t.Helper()
+	if err != nil {
+		d.t.Fatal(err)
+	}
+}
+
+// NextEvent returns the next event of a type from a peer that watches events.
+func NextEvent(t testing.TB, events *brokertest.Peer, of wire.EventType) wire.Event {
+	t.Helper()
+	for {
+		var e wire.Event
+		if err := json.Unmarshal(events.Next().Payload, &e); err != nil {
+			t.Fatal(err)
+		}
+		if e.Type == of {
+			return e
+		}
+	}
+}

@@ -1,0 +1,89 @@
+package doortest
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+)
+
+// Programs returns a folder with veind and veinctl, built from this checkout
+// as the test itself was: with the race detector or without.
+func Programs(t testing.TB) string {
+	t.Helper()
+	dir, err := programs()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+var programs = sync.OnceValues(build)
+
+// build keeps the programs in the user's cache, so that the tests of all
+// packages link them once between them.
+func build() (string, error) {
+	goMod, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		return "", fmt.Errorf("finding the module: %w", err)
+	}
+	root := filepath.Dir(string(goMod))
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	flags := buildFlags()
+	dir := filepath.Join(cache, "veind-test", fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, root, flags))))
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	turn, err := os.Open(dir)
+	if err != nil {
+		return "", err
+	}
+	defer turn.Close()
+	if err := syscall.Flock(int(turn.Fd()), syscall.LOCK_EX); err != nil {
+		return "", err
+	}
+
+	cmd := exec.Command("go", append(append([]string{"build", "-o", dir}, flags...), "./cmd/veind", "./cmd/veinctl")...)
+	cmd.Dir = root
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("building the programs: %w\n%s", err, out)
+	}
+	return dir, dependOn(root)
+}
+
+func buildFlags() (flags []string) {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, setting := range info.Settings {
+			if setting.Key == "-race" || setting.Key == "-trimpath" {
+				flags = append(flags, setting.Key+"="+setting.Value)
+			}
+		}
+	}
+	return flags
+}
+
+// dependOn looks at every source file, since go test runs a test again only if
+// something that it imported or looked at has changed.
+func dependOn(root string) error {
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), "."):
+			return filepath.SkipDir
+		case entry.Type().IsRegular():
+			_, err = os.Stat(path)
+		}
+		return err
+	})
+}
