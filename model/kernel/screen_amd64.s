@@ -43,7 +43,7 @@ loop:
 // Y15 the number of the filter that is to be judged next.
 
 #define START(at, a, b, c) \
-	VPBROADCASTD at(R8), a; \
+	VPBROADCASTW at(R8), a; \
 	VMOVDQA      a, b;      \
 	VMOVDQA      a, c
 
@@ -85,7 +85,7 @@ loop:
 	VMOVDQU Y9, (Peaks_Score+at)(DI);   \
 	VMOVDQU Y10, (Peaks_Filter+at)(DI)
 
-// func screenVector(peaks *Peaks, pixels *uint8, stride int, pairs *[4]int8, start *[2]int16, n int)
+// func screenVector(peaks *Peaks, pixels *uint8, stride int, pairs *[4]int8, start *uint32, n int)
 TEXT ·screenVector(SB), NOSPLIT, $0-48
 	MOVQ  peaks+0(FP), DI
 	MOVQ  pixels+8(FP), SI

@@ -1,4 +1,4 @@
-//go:build amd64 && !noasm
+//go:build (amd64 || arm64) && !noasm
 
 package kernel
 
@@ -26,7 +26,7 @@ func dotsInt8Vector(scores *[4]int32, rows *int8, stride int, probe *int8, n int
 func quantiseVector(pixels *uint8, x *float32, n int, scale float32)
 
 //go:noescape
-func screenVector(peaks *Peaks, pixels *uint8, stride int, pairs *[4]int8, start *[2]int16, n int)
+func screenVector(peaks *Peaks, pixels *uint8, stride int, pairs *[4]int8, start *uint32, n int)
 
 //go:noescape
 func descendVector(atoms *Atom, n int, residual *float32, stride int, weights, mask *float32, lambda float32)

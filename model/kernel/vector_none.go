@@ -1,4 +1,4 @@
-//go:build !amd64 || noasm
+//go:build (!amd64 && !arm64) || noasm
 
 package kernel
 
@@ -17,7 +17,7 @@ func addScaledVector(_, _ *float32, _ int, _ float32)                      { pan
 func maxAbsVector(*float32, int) float32                                   { panic(noVector) }
 func dotsInt8Vector(*[4]int32, *int8, int, *int8, int)                     { panic(noVector) }
 func quantiseVector(*uint8, *float32, int, float32)                        { panic(noVector) }
-func screenVector(*Peaks, *uint8, int, *[4]int8, *[2]int16, int)           { panic(noVector) }
+func screenVector(*Peaks, *uint8, int, *[4]int8, *uint32, int)           { panic(noVector) }
 func descendVector(*Atom, int, *float32, int, *float32, *float32, float32) { panic(noVector) }
 
 const noVector = "kernel: this build has no vector form"

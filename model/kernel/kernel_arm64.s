@@ -1,0 +1,194 @@
+//go:build !noasm
+
+#include "neon_arm64.h"
+#include "textflag.h"
+
+// Cortex-A53 runs in order, so each loop starts its loads well before their use
+// and keeps several sums apart.
+
+#define ZERO4(a, b, c, d) \
+	VMOVI $0, a.B16; \
+	VMOVI $0, b.B16; \
+	VMOVI $0, c.B16; \
+	VMOVI $0, d.B16
+
+// func dotVector(a, b *float32, n int) float32
+TEXT ·dotVector(SB), NOSPLIT, $0-28
+	MOVD a+0(FP), R0
+	MOVD b+8(FP), R1
+	MOVD n+16(FP), R2
+	ZERO4(V0, V1, V2, V3)
+
+loop:
+	VLD1.P 64(R0), [V16.S4, V17.S4, V18.S4, V19.S4]
+	VLD1.P 64(R1), [V20.S4, V21.S4, V22.S4, V23.S4]
+	VLD1.P 64(R0), [V24.S4, V25.S4, V26.S4, V27.S4]
+	VFMLA  V16.S4, V20.S4, V0.S4
+	VFMLA  V17.S4, V21.S4, V1.S4
+	VLD1.P 64(R1), [V28.S4, V29.S4, V30.S4, V31.S4]
+	VFMLA  V18.S4, V22.S4, V2.S4
+	VFMLA  V19.S4, V23.S4, V3.S4
+	SUBS   $32, R2
+	VFMLA  V24.S4, V28.S4, V0.S4
+	VFMLA  V25.S4, V29.S4, V1.S4
+	VFMLA  V26.S4, V30.S4, V2.S4
+	VFMLA  V27.S4, V31.S4, V3.S4
+	BNE    loop
+
+	FADD4(1, 0, 0)
+	FADD4(3, 2, 2)
+	FADD4(2, 0, 0)
+	FADDP4(0, 0, 0)
+	FADDP1(0, 0)
+	FMOVS F0, ret+24(FP)
+	RET
+
+// func dotsVector(scores *float32, fours int, rows, probe *float32, n int)
+TEXT ·dotsVector(SB), NOSPLIT, $0-40
+	MOVD scores+0(FP), R0
+	MOVD fours+8(FP), R1
+	MOVD rows+16(FP), R7
+	MOVD n+32(FP), R3
+
+four:
+	MOVD R7, R4
+	ADD  R3<<2, R4, R5
+	ADD  R3<<2, R5, R6
+	ADD  R3<<2, R6, R7
+	MOVD probe+24(FP), R2
+	MOVD R3, R8
+	ZERO4(V0, V1, V2, V3)
+
+loop:
+	VLD1.P 32(R2), [V16.S4, V17.S4]
+	VLD1.P 32(R4), [V18.S4, V19.S4]
+	VLD1.P 32(R5), [V20.S4, V21.S4]
+	VLD1.P 32(R6), [V22.S4, V23.S4]
+	VFMLA  V16.S4, V18.S4, V0.S4
+	VLD1.P 32(R7), [V24.S4, V25.S4]
+	VFMLA  V16.S4, V20.S4, V1.S4
+	VFMLA  V16.S4, V22.S4, V2.S4
+	SUBS   $8, R8
+	VFMLA  V16.S4, V24.S4, V3.S4
+	VFMLA  V17.S4, V19.S4, V0.S4
+	VFMLA  V17.S4, V21.S4, V1.S4
+	VFMLA  V17.S4, V23.S4, V2.S4
+	VFMLA  V17.S4, V25.S4, V3.S4
+	BNE    loop
+
+	FADDP4(1, 0, 0)
+	FADDP4(3, 2, 2)
+	FADDP4(2, 0, 0)
+	SUBS   $1, R1
+	VST1.P [V0.S4], 16(R0)
+	BNE    four
+	RET
+
+// func addScaledVector(sum, x *float32, n int, scale float32)
+TEXT ·addScaledVector(SB), NOSPLIT, $0-28
+	MOVD  sum+0(FP), R0
+	MOVD  x+8(FP), R1
+	MOVD  n+16(FP), R2
+	FMOVS scale+24(FP), F0
+	VDUP  V0.S[0], V0.S4
+	MOVD  R0, R3
+
+loop:
+	VLD1.P 64(R0), [V16.S4, V17.S4, V18.S4, V19.S4]
+	VLD1.P 64(R1), [V20.S4, V21.S4, V22.S4, V23.S4]
+	VLD1.P 64(R0), [V24.S4, V25.S4, V26.S4, V27.S4]
+	VFMLA  V0.S4, V20.S4, V16.S4
+	VFMLA  V0.S4, V21.S4, V17.S4
+	VLD1.P 64(R1), [V28.S4, V29.S4, V30.S4, V31.S4]
+	VFMLA  V0.S4, V22.S4, V18.S4
+	VFMLA  V0.S4, V23.S4, V19.S4
+	SUBS   $32, R2
+	VFMLA  V0.S4, V28.S4, V24.S4
+	VFMLA  V0.S4, V29.S4, V25.S4
+	VFMLA  V0.S4, V30.S4, V26.S4
+	VFMLA  V0.S4, V31.S4, V27.S4
+	VST1.P [V16.S4, V17.S4, V18.S4, V19.S4], 64(R3)
+	VST1.P [V24.S4, V25.S4, V26.S4, V27.S4], 64(R3)
+	BNE    loop
+	RET
+
+// MOST keeps in V0 to V3 the magnitudes of four registers, if they are larger.
+#define MOST(a, b, c, d) \
+	FABS4(a, a);    \
+	FABS4(b, b);    \
+	FABS4(c, c);    \
+	FABS4(d, d);    \
+	FMAX4(a, 0, 0); \
+	FMAX4(b, 1, 1); \
+	FMAX4(c, 2, 2); \
+	FMAX4(d, 3, 3)
+
+// func maxAbsVector(x *float32, n int) float32
+TEXT ·maxAbsVector(SB), NOSPLIT, $0-20
+	MOVD x+0(FP), R0
+	MOVD n+8(FP), R2
+	ZERO4(V0, V1, V2, V3)
+
+loop:
+	VLD1.P 64(R0), [V16.S4, V17.S4, V18.S4, V19.S4]
+	VLD1.P 64(R0), [V20.S4, V21.S4, V22.S4, V23.S4]
+	SUBS   $32, R2
+	MOST(16, 17, 18, 19)
+	MOST(20, 21, 22, 23)
+	BNE    loop
+
+	FMAX4(1, 0, 0)
+	FMAX4(3, 2, 2)
+	FMAX4(2, 0, 0)
+	FMAXV4(0, 0)
+	FMOVS F0, ret+16(FP)
+	RET
+
+// ROWS adds 16 products of the probe and each of four rows to V0 to V3. Two
+// products fit in 16 bits, since no value is -128.
+#define ROWS(probe, a, b, c, d) \
+	SMULL8(probe, a, 4);   \
+	SMULL8(probe, b, 5);   \
+	SMULL8(probe, c, 6);   \
+	SMULL8(probe, d, 7);   \
+	SMLAL8_2(probe, a, 4); \
+	SMLAL8_2(probe, b, 5); \
+	SMLAL8_2(probe, c, 6); \
+	SMLAL8_2(probe, d, 7); \
+	SADALP8(4, 0);         \
+	SADALP8(5, 1);         \
+	SADALP8(6, 2);         \
+	SADALP8(7, 3)
+
+// func dotsInt8Vector(scores *[4]int32, rows *int8, stride int, probe *int8, n int)
+TEXT ·dotsInt8Vector(SB), NOSPLIT, $0-40
+	MOVD rows+8(FP), R4
+	MOVD stride+16(FP), R1
+	MOVD probe+24(FP), R2
+	MOVD n+32(FP), R3
+	ADD  R1, R4, R5
+	ADD  R1, R5, R6
+	ADD  R1, R6, R7
+	ADD  R1, R7, R8 // the next four rows, to be fetched meanwhile
+	ZERO4(V0, V1, V2, V3)
+
+loop:
+	VLD1.P 32(R2), [V16.B16, V17.B16]
+	VLD1.P 32(R4), [V18.B16, V19.B16]
+	VLD1.P 32(R5), [V20.B16, V21.B16]
+	VLD1.P 32(R6), [V22.B16, V23.B16]
+	VLD1.P 32(R7), [V24.B16, V25.B16]
+	PRFM   (R8), PLDL2KEEP
+	ROWS(16, 18, 20, 22, 24)
+	PRFM   64(R8), PLDL2KEEP
+	ADD    $128, R8
+	SUBS   $32, R3
+	ROWS(17, 19, 21, 23, 25)
+	BNE    loop
+
+	VADDP V1.S4, V0.S4, V0.S4
+	VADDP V3.S4, V2.S4, V2.S4
+	VADDP V2.S4, V0.S4, V0.S4
+	MOVD  scores+0(FP), R0
+	VST1  [V0.S4], (R0)
+	RET

@@ -1,0 +1,28 @@
+// ARMv8.0 instructions that Go's assembler lacks. The arguments are numbers of
+// V registers, in Go's order: the destination is last.
+
+#define NEON(code, m, n, d) WORD $((code) | (m)<<16 | (n)<<5 | (d))
+
+// Four floats.
+#define FADD4(m, n, d)  NEON(0x4e20d400, m, n, d)
+#define FADDP4(m, n, d) NEON(0x6e20d400, m, n, d)
+#define FMUL4(m, n, d)  NEON(0x6e20dc00, m, n, d)
+#define FMAX4(m, n, d)  NEON(0x4e20f400, m, n, d)
+#define FABS4(n, d)     NEON(0x4ea0f800, 0, n, d)
+#define FMAXV4(n, d)    NEON(0x6e30f800, 0, n, d)
+#define FCVTNS4(n, d)   NEON(0x4e21a800, 0, n, d)
+
+// Four floats times the first lane of m, and the sum of the first two lanes.
+#define FMULLANE4(m, n, d) NEON(0x4f809000, m, n, d)
+#define FADDP1(n, d)       NEON(0x7e30d800, 0, n, d)
+
+// Products of the low, or with 2 the high, eight signed bytes, in 16 bits.
+#define SMULL8(m, n, d)   NEON(0x0e20c000, m, n, d)
+#define SMLAL8(m, n, d)   NEON(0x0e208000, m, n, d)
+#define SMLAL8_2(m, n, d) NEON(0x4e208000, m, n, d)
+
+// Eight signed halfwords.
+#define ABS8(n, d)     NEON(0x4e60b800, 0, n, d)
+#define SMAX8(m, n, d) NEON(0x4e606400, m, n, d)
+#define CMGT8(m, n, d) NEON(0x4e603400, m, n, d)
+#define SADALP8(n, d)  NEON(0x4e606800, 0, n, d)

@@ -1,0 +1,158 @@
+//go:build !noasm
+
+#include "go_asm.h"
+#include "neon_arm64.h"
+#include "textflag.h"
+
+// ROUND scales four registers by V0 and rounds them.
+#define ROUND(a, b, c, d) \
+	FMUL4(0, a, a); \
+	FMUL4(0, b, b); \
+	FMUL4(0, c, c); \
+	FMUL4(0, d, d); \
+	FCVTNS4(a, a);  \
+	FCVTNS4(b, b);  \
+	FCVTNS4(c, c);  \
+	FCVTNS4(d, d)
+
+// func quantiseVector(pixels *uint8, x *float32, n int, scale float32)
+TEXT ·quantiseVector(SB), NOSPLIT, $0-28
+	MOVD  pixels+0(FP), R0
+	MOVD  x+8(FP), R1
+	MOVD  n+16(FP), R2
+	FMOVS scale+24(FP), F0
+	VDUP  V0.S[0], V0.S4
+	VMOVI $const_Zero, V1.B16
+
+loop:
+	VLD1.P 64(R1), [V16.S4, V17.S4, V18.S4, V19.S4]
+	VLD1.P 64(R1), [V20.S4, V21.S4, V22.S4, V23.S4]
+	SUBS   $32, R2
+	ROUND(16, 17, 18, 19)
+	ROUND(20, 21, 22, 23)
+	VUZP1  V17.H8, V16.H8, V16.H8
+	VUZP1  V19.H8, V18.H8, V18.H8
+	VUZP1  V21.H8, V20.H8, V20.H8
+	VUZP1  V23.H8, V22.H8, V22.H8
+	VUZP1  V18.B16, V16.B16, V16.B16
+	VUZP1  V22.B16, V20.B16, V17.B16
+	VADD   V1.B16, V16.B16, V16.B16
+	VADD   V1.B16, V17.B16, V17.B16
+	VST1.P [V16.B16, V17.B16], 32(R0)
+	BNE    loop
+	RET
+
+// V8 to V31 hold the sums of four filters at 24 patches, the even and the odd
+// columns apart. V0 to V2 and V3 to V5 take turns to hold pixels, and V6 and V7
+// to hold weights: while one is multiplied, the other is loaded.
+
+#define START(a, b, c, d, e, f) \
+	VLD1R.P 4(R4), [a.S4]; \
+	VMOV    a.B16, b.B16;  \
+	VMOV    a.B16, c.B16;  \
+	VMOV    a.B16, d.B16;  \
+	VMOV    a.B16, e.B16;  \
+	VMOV    a.B16, f.B16
+
+// HALF adds one pair of taps of one filter at 12 patches.
+#define HALF(mul, weights, pixels, sums) \
+	mul(weights, pixels, sums);     \
+	mul(weights, pixels+1, sums+2); \
+	mul(weights, pixels+2, sums+4)
+
+// TAPS adds one pair of taps of the four filters, and loads the next pixels
+// from offset at of R7 into a, b and c.
+#define TAPS(pixels, at, a, b, c) \
+	VLD1R.P 4(R3), [V7.S4];        \
+	HALF(SMLAL8, 6, pixels, 8);    \
+	FMOVQ   (at)(R7), a;           \
+	HALF(SMLAL8_2, 6, pixels, 9);  \
+	VLD1R.P 4(R3), [V6.S4];        \
+	HALF(SMLAL8, 7, pixels, 14);   \
+	FMOVQ   (at+16)(R7), b;        \
+	HALF(SMLAL8_2, 7, pixels, 15); \
+	VLD1R.P 4(R3), [V7.S4];        \
+	HALF(SMLAL8, 6, pixels, 20);   \
+	FMOVQ   (at+32)(R7), c;        \
+	HALF(SMLAL8_2, 6, pixels, 21); \
+	VLD1R.P 4(R3), [V6.S4];        \
+	HALF(SMLAL8, 7, pixels, 26);   \
+	HALF(SMLAL8_2, 7, pixels, 27)
+
+#define JOIN(a, b, c, d, e, f) \
+	VADDP b.H8, a.H8, a.H8; \
+	VADDP d.H8, c.H8, c.H8; \
+	VADDP f.H8, e.H8, e.H8
+
+// BETTER keeps in V0 to V2 the scores, and in V3 to V5 the number, of a filter
+// that beats them.
+#define BETTER(sums) \
+	VDUP R9, V7.H8;                \
+	ADD  $1, R9;                   \
+	ABS8(sums, sums);              \
+	ABS8(sums+2, sums+2);          \
+	ABS8(sums+4, sums+4);          \
+	CMGT8(0, sums, 9);             \
+	CMGT8(1, sums+2, 11);          \
+	CMGT8(2, sums+4, 13);          \
+	SMAX8(sums, 0, 0);             \
+	SMAX8(sums+2, 1, 1);           \
+	SMAX8(sums+4, 2, 2);           \
+	VBIT V9.B16, V7.B16, V3.B16;   \
+	VBIT V11.B16, V7.B16, V4.B16;  \
+	VBIT V13.B16, V7.B16, V5.B16
+
+// func screenVector(peaks *Peaks, pixels *uint8, stride int, pairs *[4]int8, start *uint32, n int)
+TEXT ·screenVector(SB), NOSPLIT, $0-48
+	MOVD peaks+0(FP), R0
+	MOVD pixels+8(FP), R1
+	MOVD stride+16(FP), R2
+	MOVD n+40(FP), R5
+	MOVD $2, R10 // halves of the lanes
+
+half:
+	MOVD    pairs+24(FP), R3
+	MOVD    start+32(FP), R4
+	ADD     $Peaks_Filter, R0, R6
+	MOVD    $0, R9
+	VLD1R.P 4(R3), [V6.S4]
+
+group:
+	VLD1 (R1), [V0.B16, V1.B16, V2.B16]
+	START(V8, V9, V10, V11, V12, V13)
+	START(V14, V15, V16, V17, V18, V19)
+	START(V20, V21, V22, V23, V24, V25)
+	START(V26, V27, V28, V29, V30, V31)
+	MOVD R1, R7
+	MOVD $const_Side, R8
+
+row:
+	SUBS $1, R8
+	TAPS(0, 2, F3, F4, F5)
+	CSEL NE, R2, ZR, R11 // there is no row after the last to load ahead from
+	TAPS(3, 4, F0, F1, F2)
+	TAPS(0, 6, F3, F4, F5)
+	ADD  R11, R7
+	TAPS(3, 0, F0, F1, F2)
+	BNE  row
+
+	VLD1 (R0), [V0.H8, V1.H8, V2.H8]
+	VLD1 (R6), [V3.H8, V4.H8, V5.H8]
+	JOIN(V8, V9, V10, V11, V12, V13)
+	JOIN(V14, V15, V16, V17, V18, V19)
+	JOIN(V20, V21, V22, V23, V24, V25)
+	JOIN(V26, V27, V28, V29, V30, V31)
+	BETTER(8)
+	BETTER(14)
+	BETTER(20)
+	BETTER(26)
+	VST1 [V0.H8, V1.H8, V2.H8], (R0)
+	VST1 [V3.H8, V4.H8, V5.H8], (R6)
+	CMP  R5, R9
+	BNE  group
+
+	ADD  $const_Lanes, R0 // half the lanes, at two bytes each
+	ADD  $const_Lanes, R1
+	SUBS $1, R10
+	BNE  half
+	RET
