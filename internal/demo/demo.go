@@ -104,7 +104,7 @@ type show struct {
 
 func (s *show) play(ctx context.Context, stopDaemon func()) error {
 	fmt.Fprintf(s.out, "\nThe daemon starts. Its messages under %s follow.\n", s.door.Topic(""))
-	if err := s.await(ctx, "online", "LOCK"); err != nil {
+	if err := s.await(ctx, "online", "started", "LOCK"); err != nil {
 		return err
 	}
 	for _, person := range []int{0, 2, len(residents), 1} {
