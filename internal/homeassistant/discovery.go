@@ -8,10 +8,14 @@ import (
 )
 
 type discovery struct {
-	Device            device               `json:"device"`
-	Origin            origin               `json:"origin"`
-	AvailabilityTopic string               `json:"availability_topic"`
-	Components        map[string]component `json:"components"`
+	Device       device               `json:"device"`
+	Origin       origin               `json:"origin"`
+	Availability []availability       `json:"availability"` // the latest message on any counts
+	Components   map[string]component `json:"components"`
+}
+
+type availability struct {
+	Topic string `json:"topic"`
 }
 
 type device struct {
@@ -91,9 +95,9 @@ func (d *Device) announcement(unlockPayload string) mqtt.Message {
 			Model:       "Hand-vein door terminal",
 			Software:    d.options.Software,
 		},
-		Origin:            origin{Name: "veind", Software: d.options.Software},
-		AvailabilityTopic: a.Topic(wire.LeafStatus),
-		Components:        components,
+		Origin:       origin{Name: "veind", Software: d.options.Software},
+		Availability: []availability{{a.Topic(wire.LeafStatus)}, {a.Topic(wire.LeafHAAlive)}},
+		Components:   components,
 	})
 	topic := d.options.Prefix + "/device/" + a.DeviceID() + "/config"
 	return mqtt.Message{Topic: topic, Payload: payload, QoS: 1, Retained: true}

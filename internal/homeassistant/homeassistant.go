@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"veind/internal/mqtt"
@@ -19,6 +20,8 @@ const (
 	// event topic has them all.
 	eventLife    = 5 * time.Second
 	eventBacklog = 64
+
+	subscribeTime = 5 * time.Second // for Home Assistant to act on an announcement
 )
 
 // Options describe the door.
@@ -36,7 +39,9 @@ type Device struct {
 	options  Options
 	events   chan liveEvent
 	announce chan struct{}
+	reassure chan struct{}
 	ticket   ticket
+	refused  atomic.Bool // a command, since the last check
 }
 
 type liveEvent struct {
@@ -53,15 +58,26 @@ type liveEvent struct {
 func Attach(client *mqtt.Client, o Options) *Device {
 	o.Prefix = cmp.Or(o.Prefix, "homeassistant")
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	d := &Device{options: o, events: make(chan liveEvent, eventBacklog), announce: make(chan struct{}, 1)}
+	d := &Device{
+		options:  o,
+		events:   make(chan liveEvent, eventBacklog),
+		announce: make(chan struct{}, 1),
+		reassure: make(chan struct{}, 1),
+	}
+	// A door whose camera has failed says offline too, just when its fault and
+	// its lock matter most. Only a door that is running can contradict that.
+	client.Subscribe(o.Address.Topic(wire.LeafStatus), func(m mqtt.Message) {
+		if string(m.Payload) == wire.Offline {
+			signal(d.reassure)
+		}
+	})
 	client.Subscribe(o.Prefix+"/status", func(m mqtt.Message) {
 		if !m.Retained && string(m.Payload) == wire.Online { // Home Assistant has restarted
-			d.announceAgain()
+			signal(d.announce)
 		}
 	})
 	if o.Unlock != nil {
 		client.Subscribe(o.Address.Topic(wire.LeafHASet), d.obey)
-		client.OnConnect(d.watchBroker)
 	}
 	client.OnConnect(d.publish)
 	return d
@@ -91,24 +107,42 @@ func (d *Device) Event(e wire.Event) {
 	}
 }
 
-func (d *Device) announceAgain() {
+func signal(c chan<- struct{}) {
 	select {
-	case d.announce <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }
 
 func (d *Device) publish(ctx context.Context, conn *mqtt.Conn) {
-	d.ticket.renew()
-	defer d.ticket.renew()
+	var checks <-chan time.Time
+	if d.options.Unlock != nil {
+		defer d.ticket.renew()
+		ticker := time.NewTicker(pingEvery)
+		defer ticker.Stop()
+		checks = ticker.C
+		d.checkBroker(ctx, conn)
+	}
 	// Publishing fails only with the connection, and the next one announces anew.
 	_ = conn.Publish(ctx, d.announcement(d.ticket.current()))
+	alive := mqtt.Message{Topic: d.options.Address.Topic(wire.LeafHAAlive), Payload: []byte(wire.Online)}
+	subscribed := time.NewTimer(subscribeTime)
+	defer subscribed.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
+		case <-checks:
+			if d.checkBroker(ctx, conn) {
+				signal(d.announce)
+			}
 		case <-d.announce:
 			_ = conn.Publish(ctx, d.announcement(d.ticket.current()))
+			subscribed.Reset(subscribeTime)
+		case <-subscribed.C:
+			signal(d.reassure)
+		case <-d.reassure:
+			_ = conn.Publish(ctx, alive)
 		case e := <-d.events:
 			if time.Since(e.raised) < eventLife {
 				payload, _ := json.Marshal(e) // only text

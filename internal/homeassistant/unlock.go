@@ -61,21 +61,14 @@ func (t *ticket) answered(pinged time.Time) (stalled bool) {
 	return stalled
 }
 
-func (d *Device) watchBroker(ctx context.Context, conn *mqtt.Conn) {
-	for {
-		pinged := time.Now()
-		if conn.Ping(ctx) != nil {
-			return
-		}
-		if d.ticket.answered(pinged) {
-			d.announceAgain()
-		}
-		select {
-		case <-time.After(pingEvery):
-		case <-ctx.Done():
-			return
-		}
+// checkBroker says whether Home Assistant may lack the present ticket.
+func (d *Device) checkBroker(ctx context.Context, conn *mqtt.Conn) bool {
+	pinged := time.Now()
+	if conn.Ping(ctx) != nil {
+		return false
 	}
+	refused := d.refused.Swap(false)
+	return d.ticket.answered(pinged) || refused
 }
 
 func (d *Device) obey(m mqtt.Message) {
@@ -85,8 +78,8 @@ func (d *Device) obey(m mqtt.Message) {
 		d.options.Lock()
 	case d.ticket.redeem(payload):
 		d.options.Unlock()
-		d.announceAgain()
-	default:
-		d.options.Log.Debug("ignored a stale or unknown command from Home Assistant")
+		signal(d.announce)
+	case !d.refused.Swap(true):
+		d.options.Log.Warn("ignored a stale or unknown command from Home Assistant")
 	}
 }

@@ -137,15 +137,18 @@ func (j *Journal) load() error {
 	}
 	j.store = s
 	closed := s.unmarkClosed()
-	if at.Last == 0 && at.Epoch == "" {
+	if at.Last > 0 {
+		j.gone, j.sent = at.Gone, at.Sent
+		j.saved, j.visible, j.last = at.Last, at.Last, at.Last
+	}
+	if s.mayHaveRolledBack() {
+		j.addLoss(lostDamaged, 0, "a damaged page of the journal's file may have undone its last write")
 		return nil
 	}
-	j.gone, j.sent = at.Gone, at.Sent
-	j.saved, j.visible, j.last = at.Last, at.Last, at.Last
 	if at.Epoch != "" && at.File == s.identity { // a copy may be older than what was sent
 		j.epoch = at.Epoch
 	}
-	if !closed {
+	if !closed && at.Format != 0 {
 		j.addLoss(lostUnclean, 0, "the last run did not close the journal; any events it held only in memory are lost")
 	}
 	return nil

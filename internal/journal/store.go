@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+	"hash/fnv"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -138,13 +139,35 @@ func readPosition(tx *bolt.Tx) (position, error) {
 		return at, fmt.Errorf("%w: it has no position", errDamaged)
 	}
 	text, ok := unseal([]byte(positionKey), meta.Get([]byte(positionKey)))
-	if !ok || json.Unmarshal(text, &at) != nil {
-		return at, fmt.Errorf("%w: its position is unreadable", errDamaged)
-	}
-	if at.Format > format {
+	err := json.Unmarshal(text, &at) // fills in the format even if another field has changed shape
+	if ok && at.Format > format {
 		return at, fmt.Errorf("the journal has format %d, and this veind reads up to %d: upgrade veind", at.Format, format)
 	}
+	if !ok || err != nil {
+		return at, fmt.Errorf("%w: its position is unreadable", errDamaged)
+	}
 	return at, nil
+}
+
+// mayHaveRolledBack says whether one of bbolt's two meta pages is damaged.
+// bbolt then uses the other without a word, which can undo the last commit.
+func (s *store) mayHaveRolledBack() bool {
+	const start, sumAt, end = 16, 72, 80 // of the meta record within its page
+	file, err := os.Open(s.path)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	for page := range 2 {
+		var head [end]byte
+		_, err := file.ReadAt(head[:], int64(page*s.db.Info().PageSize))
+		sum := fnv.New64a()
+		sum.Write(head[start:sumAt])
+		if err != nil || sum.Sum64() != binary.NativeEndian.Uint64(head[sumAt:]) {
+			return true
+		}
+	}
+	return false
 }
 
 // unmarkClosed says whether the last run closed the file with nothing unsaved.

@@ -41,6 +41,12 @@ func New(o Options) (*Client, error) {
 
 // Subscribe makes a Conn.Subscribe on every connection.
 func (c *Client) Subscribe(filter string, handle func(Message)) {
+	for i, s := range c.subscriptions {
+		if s.filter == filter { // paho would keep only the later handler
+			c.subscriptions[i].handle = func(m Message) { s.handle(m); handle(m) }
+			return
+		}
+	}
 	c.subscriptions = append(c.subscriptions, subscription{filter, handle})
 }
 

@@ -157,7 +157,7 @@ func (c *Conn) Ping(ctx context.Context) error {
 
 // Subscribe has handle called with each message that matches filter, in order,
 // until the connection ends. Each subscription has a goroutine of its own, so
-// handle may publish, or take its time.
+// handle may publish, or take its time. A filter can have only one handler.
 func (c *Conn) Subscribe(ctx context.Context, filter string, handle func(Message)) error {
 	in := newInbox(c.log.With("filter", filter))
 	c.mu.Lock()

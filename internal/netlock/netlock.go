@@ -128,7 +128,14 @@ func (l *Lock) update(change func()) {
 func (l *Lock) session(ctx context.Context, conn *mqtt.Conn) {
 	l.update(func() { l.conn, l.lockDue = conn, l.locked })
 	<-ctx.Done()
-	l.update(func() { l.conn, l.current = nil, false })
+	l.update(func() { l.conn, l.current, l.lockSent = nil, false, time.Now() }) // the will follows
+}
+
+// Connected says whether a command could be sent now.
+func (l *Lock) Connected() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.conn != nil
 }
 
 // Run serves the lock until ctx ends, and then sends the lock command.

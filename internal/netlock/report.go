@@ -26,7 +26,7 @@ func (l *Lock) State() wire.LockState {
 		return l.reported
 	case l.options.StateTopic != "":
 		return wire.LockUnknown
-	case !l.locked && l.conn != nil && l.lockSent.IsZero() && !l.unlockSent.IsZero():
+	case !l.locked && l.lockSent.IsZero() && !l.unlockSent.IsZero():
 		return wire.LockUnlocked
 	}
 	return wire.LockLocked

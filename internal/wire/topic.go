@@ -24,6 +24,7 @@ const (
 	LeafCmd     Leaf = "cmd"
 	LeafReply   Leaf = "reply"
 	LeafHAEvent Leaf = "ha/event"
+	LeafHAAlive Leaf = "ha/alive"
 	LeafHASet   Leaf = "ha/set"
 )
 
