@@ -98,14 +98,12 @@ func DotsInt8(scores []int32, rows, probe []int8) {
 	}
 	// Four rows share each load of the probe. One call for each four also lets
 	// the scheduler in, which cannot interrupt assembly.
-	var four [4]int32
 	n := len(probe)
-	for ; len(scores) >= len(four); scores, rows = scores[len(four):], rows[len(four)*n:] {
-		dotsInt8Vector((*[4]int32)(scores), &rows[0], n, &probe[0], n)
+	for ; len(scores) >= 4; scores, rows = scores[4:], rows[4*n:] {
+		dotsInt8Vector((*[4]int32)(scores), &rows[0], &probe[0], n)
 	}
 	for i := range scores {
-		dotsInt8Vector(&four, &rows[i*n], 0, &probe[0], n)
-		scores[i] = four[0]
+		scores[i] = dotInt8Vector(&rows[i*n], &probe[0], n)
 	}
 }
 

@@ -147,12 +147,12 @@ loop:
 	VPMADDWD   Y7, Y6, Y6; \
 	VPADDD     Y6, sum, sum
 
-// func dotsInt8Vector(scores *[4]int32, rows *int8, stride int, probe *int8, n int)
-TEXT ·dotsInt8Vector(SB), NOSPLIT, $0-40
+// func dotsInt8Vector(scores *[4]int32, rows, probe *int8, n int)
+TEXT ·dotsInt8Vector(SB), NOSPLIT, $0-32
 	MOVQ     rows+8(FP), SI
-	MOVQ     stride+16(FP), DX
-	MOVQ     probe+24(FP), DI
-	MOVQ     n+32(FP), CX
+	MOVQ     probe+16(FP), DI
+	MOVQ     n+24(FP), CX
+	MOVQ     CX, DX
 	LEAQ     (DX)(DX*2), BX
 	LEAQ     (SI)(DX*4), R8 // the next four rows, to be fetched meanwhile
 	VPCMPEQW Y7, Y7, Y7
@@ -184,5 +184,32 @@ loop:
 	VPADDD       X1, X0, X0
 	MOVQ         scores+0(FP), AX
 	VMOVDQU      X0, (AX)
+	VZEROUPPER
+	RET
+
+// func dotInt8Vector(row, probe *int8, n int) int32
+TEXT ·dotInt8Vector(SB), NOSPLIT, $0-28
+	MOVQ     row+0(FP), SI
+	MOVQ     probe+8(FP), DI
+	MOVQ     n+16(FP), CX
+	VPCMPEQW Y7, Y7, Y7
+	VPSRLW   $15, Y7, Y7
+	VPXOR    Y0, Y0, Y0
+	XORQ     AX, AX
+
+loop:
+	VMOVDQU (DI)(AX*1), Y4
+	VPABSB  Y4, Y5
+	ROW((SI)(AX*1), Y0)
+	ADDQ    $32, AX
+	CMPQ    AX, CX
+	JNE     loop
+
+	VEXTRACTI128 $1, Y0, X1
+	VPADDD       X1, X0, X0
+	VPHADDD      X0, X0, X0
+	VPHADDD      X0, X0, X0
+	VMOVD        X0, AX
+	MOVL         AX, ret+24(FP)
 	VZEROUPPER
 	RET

@@ -160,16 +160,15 @@ loop:
 	SADALP8(6, 2);         \
 	SADALP8(7, 3)
 
-// func dotsInt8Vector(scores *[4]int32, rows *int8, stride int, probe *int8, n int)
-TEXT ·dotsInt8Vector(SB), NOSPLIT, $0-40
+// func dotsInt8Vector(scores *[4]int32, rows, probe *int8, n int)
+TEXT ·dotsInt8Vector(SB), NOSPLIT, $0-32
 	MOVD rows+8(FP), R4
-	MOVD stride+16(FP), R1
-	MOVD probe+24(FP), R2
-	MOVD n+32(FP), R3
-	ADD  R1, R4, R5
-	ADD  R1, R5, R6
-	ADD  R1, R6, R7
-	ADD  R1, R7, R8 // the next four rows, to be fetched meanwhile
+	MOVD probe+16(FP), R2
+	MOVD n+24(FP), R3
+	ADD  R3, R4, R5
+	ADD  R3, R5, R6
+	ADD  R3, R6, R7
+	ADD  R3, R7, R8 // the next four rows, to be fetched meanwhile
 	ZERO4(V0, V1, V2, V3)
 
 loop:
@@ -191,4 +190,30 @@ loop:
 	VADDP V2.S4, V0.S4, V0.S4
 	MOVD  scores+0(FP), R0
 	VST1  [V0.S4], (R0)
+	RET
+
+// func dotInt8Vector(row, probe *int8, n int) int32
+TEXT ·dotInt8Vector(SB), NOSPLIT, $0-28
+	MOVD row+0(FP), R0
+	MOVD probe+8(FP), R1
+	MOVD n+16(FP), R2
+	ZERO4(V0, V1, V4, V5)
+
+loop:
+	VLD1.P 32(R0), [V16.B16, V17.B16]
+	VLD1.P 32(R1), [V18.B16, V19.B16]
+	SUBS   $32, R2
+	SADALP8(4, 0) // the last turn's products, while these loads arrive
+	SADALP8(5, 1)
+	SMULL8(16, 18, 4)
+	SMULL8(17, 19, 5)
+	SMLAL8_2(16, 18, 4)
+	SMLAL8_2(17, 19, 5)
+	BNE    loop
+
+	SADALP8(4, 0)
+	SADALP8(5, 1)
+	VADD  V1.S4, V0.S4, V0.S4
+	VADDV V0.S4, V0
+	FMOVS F0, ret+24(FP)
 	RET

@@ -28,7 +28,6 @@ const (
 type Bank struct {
 	// pairs holds, for each group of filters, each two neighbouring taps of
 	// each filter. They stand twice, since 32 bits are the cheapest to broadcast.
-	// The last is a spare, for the form that loads one ahead.
 	pairs [][4]int8
 	// start holds, in the low 16 bits for each filter, the sum that cancels the pixels' Zero.
 	start []uint32
@@ -39,7 +38,7 @@ type Bank struct {
 // NewBank rounds filters of unit length, Area values each.
 func NewBank(filters []float32) *Bank {
 	n := (len(filters)/Area + group - 1) / group * group
-	b := &Bank{pairs: make([][4]int8, n*Area/2+1), start: make([]uint32, n), level: Zero - 1}
+	b := &Bank{pairs: make([][4]int8, n*Area/2), start: make([]uint32, n), level: Zero - 1}
 	for k := range len(filters) / Area {
 		sum, magnitude := 0, 0
 		for tap, v := range filters[k*Area:][:Area] {

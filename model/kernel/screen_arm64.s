@@ -43,8 +43,7 @@ loop:
 	RET
 
 // V8 to V31 hold the sums of four filters at 24 patches, the even and the odd
-// columns apart. V0 to V2 and V3 to V5 take turns to hold pixels, and V6 and V7
-// to hold weights: while one is multiplied, the other is loaded.
+// columns apart. V0 to V2 hold pixels, and V4 to V7 weights.
 
 #define START(a, b, c, d, e, f) \
 	VLD1R.P 4(R4), [a.S4]; \
@@ -54,30 +53,29 @@ loop:
 	VMOV    a.B16, e.B16;  \
 	VMOV    a.B16, f.B16
 
-// HALF adds one pair of taps of one filter at 12 patches.
-#define HALF(mul, weights, pixels, sums) \
-	mul(weights, pixels, sums);     \
-	mul(weights, pixels+1, sums+2); \
-	mul(weights, pixels+2, sums+4)
+// PATCHES adds one pair of taps of the four filters at eight patches.
+#define PATCHES(pixels, sums) \
+	SMLAL8(4, pixels, sums);      \
+	SMLAL8_2(4, pixels, sums+1);  \
+	SMLAL8(5, pixels, sums+6);    \
+	SMLAL8_2(5, pixels, sums+7);  \
+	SMLAL8(6, pixels, sums+12);   \
+	SMLAL8_2(6, pixels, sums+13); \
+	SMLAL8(7, pixels, sums+18);   \
+	SMLAL8_2(7, pixels, sums+19)
 
-// TAPS adds one pair of taps of the four filters, and loads the next pixels
-// from offset at of R7 into a, b and c.
-#define TAPS(pixels, at, a, b, c) \
-	VLD1R.P 4(R3), [V7.S4];        \
-	HALF(SMLAL8, 6, pixels, 8);    \
-	FMOVQ   (at)(R7), a;           \
-	HALF(SMLAL8_2, 6, pixels, 9);  \
-	VLD1R.P 4(R3), [V6.S4];        \
-	HALF(SMLAL8, 7, pixels, 14);   \
-	FMOVQ   (at+16)(R7), b;        \
-	HALF(SMLAL8_2, 7, pixels, 15); \
-	VLD1R.P 4(R3), [V7.S4];        \
-	HALF(SMLAL8, 6, pixels, 20);   \
-	FMOVQ   (at+32)(R7), c;        \
-	HALF(SMLAL8_2, 6, pixels, 21); \
-	VLD1R.P 4(R3), [V6.S4];        \
-	HALF(SMLAL8, 7, pixels, 26);   \
-	HALF(SMLAL8_2, 7, pixels, 27)
+// TAPS adds columns col and col+1 of one row. Cortex-A53 loses cycles whenever a
+// load follows a multiplication, so the loads stand together, in the order in
+// which they are needed.
+#define TAPS(col) \
+	FMOVQ (col)(R7), F0;                      \
+	VLD4R (R3), [V4.S4, V5.S4, V6.S4, V7.S4]; \
+	ADD   $16, R3;                            \
+	FMOVQ (col+16)(R7), F1;                   \
+	FMOVQ (col+32)(R7), F2;                   \
+	PATCHES(0, 8);                            \
+	PATCHES(1, 10);                           \
+	PATCHES(2, 12)
 
 #define JOIN(a, b, c, d, e, f) \
 	VADDP b.H8, a.H8, a.H8; \
@@ -111,14 +109,12 @@ TEXT ·screenVector(SB), NOSPLIT, $0-48
 	MOVD $2, R10 // halves of the lanes
 
 half:
-	MOVD    pairs+24(FP), R3
-	MOVD    start+32(FP), R4
-	ADD     $Peaks_Filter, R0, R6
-	MOVD    $0, R9
-	VLD1R.P 4(R3), [V6.S4]
+	MOVD pairs+24(FP), R3
+	MOVD start+32(FP), R4
+	ADD  $Peaks_Filter, R0, R6
+	MOVD $0, R9
 
 group:
-	VLD1 (R1), [V0.B16, V1.B16, V2.B16]
 	START(V8, V9, V10, V11, V12, V13)
 	START(V14, V15, V16, V17, V18, V19)
 	START(V20, V21, V22, V23, V24, V25)
@@ -128,12 +124,11 @@ group:
 
 row:
 	SUBS $1, R8
-	TAPS(0, 2, F3, F4, F5)
-	CSEL NE, R2, ZR, R11 // there is no row after the last to load ahead from
-	TAPS(3, 4, F0, F1, F2)
-	TAPS(0, 6, F3, F4, F5)
-	ADD  R11, R7
-	TAPS(3, 0, F0, F1, F2)
+	TAPS(0)
+	TAPS(2)
+	TAPS(4)
+	TAPS(6)
+	ADD  R2, R7
 	BNE  row
 
 	VLD1 (R0), [V0.H8, V1.H8, V2.H8]

@@ -15,9 +15,10 @@ func dotVector(_, _ *float32, _ int) float32                               { pan
 func dotsVector(*float32, int, *float32, *float32, int)                    { panic(noVector) }
 func addScaledVector(_, _ *float32, _ int, _ float32)                      { panic(noVector) }
 func maxAbsVector(*float32, int) float32                                   { panic(noVector) }
-func dotsInt8Vector(*[4]int32, *int8, int, *int8, int)                     { panic(noVector) }
+func dotsInt8Vector(*[4]int32, *int8, *int8, int)                          { panic(noVector) }
+func dotInt8Vector(*int8, *int8, int) int32                                { panic(noVector) }
 func quantiseVector(*uint8, *float32, int, float32)                        { panic(noVector) }
-func screenVector(*Peaks, *uint8, int, *[4]int8, *uint32, int)           { panic(noVector) }
+func screenVector(*Peaks, *uint8, int, *[4]int8, *uint32, int)             { panic(noVector) }
 func descendVector(*Atom, int, *float32, int, *float32, *float32, float32) { panic(noVector) }
 
 const noVector = "kernel: this build has no vector form"
