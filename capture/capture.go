@@ -7,7 +7,6 @@ package capture
 
 import (
 	"errors"
-	"fmt"
 	"time"
 )
 
@@ -88,7 +87,6 @@ var (
 	ErrUnreadable = &Refusal{"unreadable", "the image cannot be read"}
 	ErrLate       = &Refusal{"late", "the image arrived while the door was not serving hands"}
 	ErrUnlit      = &Refusal{"no_ring_response", "the scene does not brighten with the ring: show a real hand, or check the ring"}
-	ErrUnsteady   = &Refusal{"unsteady", "hold the hand still"}
 )
 
 // Reason gives the word for an error of [Presentation.Try] that events carry.
@@ -97,8 +95,4 @@ func Reason(err error) string {
 		return r.Reason
 	}
 	return "camera_fault"
-}
-
-func unknownDriver(d Driver) error {
-	return fmt.Errorf("camera driver %q is none of %s, %s, %s and %s", d, Folder, V4L2, Libcamera, Sim)
 }

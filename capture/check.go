@@ -2,19 +2,97 @@ package capture
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io/fs"
 
 	"veind/internal/probe"
 )
 
+// Cameras lists the real cameras that this user may open, CSI cameras first.
+func Cameras(ctx context.Context) []probe.Camera {
+	return append(libcameras(ctx), videoDevices()...)
+}
+
 // Check tries the camera, and whether the ring brightens its picture. It
-// borrows a live camera for about a second, and needs no running [Station.Run].
-func (s *Station) Check(context.Context) probe.Check {
-	return checkFolder(s.options.Path)
+// borrows a live camera for a moment, and needs no running [Station.Run].
+func (s *Station) Check(ctx context.Context) probe.Check {
+	if s.live == nil {
+		return checkFolder(s.options.Path)
+	}
+	var c probe.Check
+	err := s.Borrow(ctx, func(l *Loan) error {
+		tuning := s.Tuning()
+		shot, camera, err := l.Look(ctx, tuning)
+		if err != nil {
+			return err
+		}
+		if err := s.live.failed(ctx, s.live.skip(ctx, frozenFrames)); err != nil {
+			return err
+		}
+		c.Camera = probe.Finding{State: probe.OK, Detail: camera}
+		if s.live.feed.automatic {
+			c.Camera.Detail += ", without manual exposure"
+		}
+		c.Ring = checkRing(&tuning, shot)
+		return nil
+	})
+	if err != nil {
+		c.Camera = probe.Finding{State: probe.Failed, Detail: err.Error(), Cure: cure(err)}
+		c.Ring = probe.Finding{State: probe.Skipped, Detail: "it cannot be tried without the camera"}
+	}
+	if errors.Is(err, ErrBusy) {
+		c.Camera.State, c.Camera.Cure = probe.Skipped, ""
+	}
+	return c
+}
+
+func cure(err error) string {
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return "add the daemon's user to the group video"
+	case errors.Is(err, errStalled), errors.Is(err, errFrozen):
+		return "plug the camera in again, and check its cable and the power supply"
+	default:
+		return "check the cable, and compare camera.driver and camera.path with what `veind probe` lists"
+	}
+}
+
+func checkRing(t *Tuning, shot Shot) probe.Finding {
+	if len(shot.Unlit.Pix) == 0 {
+		return probe.Finding{State: probe.Skipped, Detail: "the camera has its own light"}
+	}
+	// The mean of a whole picture shows a change far below one grey level, so
+	// even a distant wall is enough.
+	const least = 0.5
+	rise := meanLevel(shot.Lit.Pix) - meanLevel(shot.Unlit.Pix)
+	detail := fmt.Sprintf("the ring brightens the picture by %.1f grey levels", rise)
+	switch {
+	case t.Meter(Shot{Lit: shot.Unlit}).Clipped > 0.5:
+		return probe.Finding{
+			State: probe.Failed, Detail: "the picture is burnt out with the ring off",
+			Cure: "shade the camera from daylight, then run `veinctl calibrate`",
+		}
+	case rise < least:
+		return probe.Finding{
+			State: probe.Failed, Detail: "the ring does not brighten the picture",
+			Cure: "hold a hand or a card before the camera and try again; if that fails too, check the ring's supply and pin, and that the camera has no infrared filter",
+		}
+	}
+	return probe.Finding{State: probe.OK, Detail: detail}
+}
+
+func meanLevel(pix []uint8) float64 {
+	sum := 0
+	for _, level := range pix {
+		sum += int(level)
+	}
+	return float64(sum) / float64(len(pix))
 }
 
 func checkFolder(dir string) probe.Check {
 	c := probe.Check{
-		Camera: probe.Finding{State: probe.OK, Detail: "watching the folder " + dir},
+		Camera: probe.Finding{State: probe.OK, Detail: "the folder " + dir},
 		Ring:   probe.Finding{State: probe.Skipped, Detail: "the folder camera has no ring"},
 	}
 	w, err := newWatch(dir)

@@ -119,6 +119,8 @@ func (f *folder) read(name string) (vein.Frame, error) {
 	return imagefile.Read(path)
 }
 
+func (f *folder) rest() {}
+
 func (f *folder) lend() {
 	_ = f.collect(0) // the next poll reports a fault
 	f.held, f.queue = f.queue, nil
@@ -211,10 +213,12 @@ func (f *folder) sweep() ([]*arrival, error) {
 	return found, nil
 }
 
-// stamp is zero for a file that has gone again.
-func (f *folder) stamp(name string) stamp {
+func (f *folder) stamp(name string) stamp { return stampOf(filepath.Join(f.dir, name)) }
+
+// stampOf is zero for a file that is not there.
+func stampOf(path string) stamp {
 	var s unix.Stat_t
-	if unix.Lstat(filepath.Join(f.dir, name), &s) != nil {
+	if unix.Stat(path, &s) != nil {
 		return stamp{}
 	}
 	return stamp{s.Ino, s.Size, s.Mtim}

@@ -3,7 +3,7 @@ package capture
 import (
 	"context"
 	"errors"
-	"sync"
+	"fmt"
 	"sync/atomic"
 	"time"
 )
@@ -24,6 +24,8 @@ type source interface {
 	// must not be taken for a hand shown after it.
 	lend()
 	reclaim()
+	// rest turns the ring off. Unlike the others, it needs no turn.
+	rest()
 	close()
 }
 
@@ -31,31 +33,44 @@ type source interface {
 type Station struct {
 	options Options
 	source  source
+	live    *live         // the source again, unless that is a folder
 	turn    chan struct{} // full while the loop or a borrower uses the source
 	lent    atomic.Bool
 
-	mu      sync.Mutex
-	health  error
-	started bool // health has been reported once
+	// What OnHealth was last told. These too belong to the holder of the turn.
+	reported, failing bool
 }
 
 // New returns a station. A camera that is missing is no error here: the door
 // must run without it, so it is reported to OnHealth and tried again.
 func New(o Options) (*Station, error) {
-	s := &Station{options: o, turn: make(chan struct{}, 1)}
 	switch o.Driver {
 	case Folder:
-		s.source = newFolder(o.Path)
-	default:
-		return nil, unknownDriver(o.Driver)
+		return &Station{options: o, source: newFolder(o.Path), turn: make(chan struct{}, 1)}, nil
+	case V4L2:
+		return newLiveStation(o, v4l2{o, openV4L2}), nil
+	case Libcamera:
+		return newLiveStation(o, libcamera{o}), nil
+	case Sim:
+		camera := newSim(o)
+		if o.Ring != nil {
+			o.Ring = camera
+		}
+		return newLiveStation(o, camera), nil
 	}
-	return s, nil
+	return nil, fmt.Errorf("camera driver %q is none of %s, %s, %s and %s", o.Driver, Folder, V4L2, Libcamera, Sim)
+}
+
+func newLiveStation(o Options, d driver) *Station {
+	l := newLive(o, d)
+	return &Station{options: o, source: l, live: l, turn: make(chan struct{}, 1)}
 }
 
 // Run calls serve for each presentation, one at a time, until ctx ends.
 func (s *Station) Run(ctx context.Context, serve func(*Presentation)) {
 	beat := time.NewTicker(reopenEvery)
 	defer beat.Stop()
+	defer s.source.rest()
 	for ctx.Err() == nil {
 		if s.options.OnBeat != nil {
 			s.options.OnBeat()
@@ -82,18 +97,17 @@ func (s *Station) step(ctx context.Context, serve func(*Presentation)) error {
 
 func (s *Station) poll(ctx context.Context) (*Presentation, error) {
 	p, err := s.source.poll(ctx)
-	if ctx.Err() == nil {
-		s.report(err)
-	}
+	s.report(ctx, err)
 	return p, err
 }
 
 // report tells OnHealth of a change between working and failing.
-func (s *Station) report(err error) {
-	s.mu.Lock()
-	news := !s.started || (err == nil) != (s.health == nil)
-	s.health, s.started = err, true
-	s.mu.Unlock()
+func (s *Station) report(ctx context.Context, err error) {
+	if ctx.Err() != nil {
+		return
+	}
+	news := !s.reported || s.failing != (err != nil)
+	s.reported, s.failing = true, err != nil
 	if news && s.options.OnHealth != nil {
 		s.options.OnHealth(err)
 	}

@@ -1,0 +1,119 @@
+package capture
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"veind/internal/probe"
+	"veind/internal/vein"
+)
+
+const (
+	rpicam = "rpicam-vid"
+	// rpicamAlign is the multiple of which a width must be for its rows to have
+	// no padding. rpicam-vid writes whole buffers, and does not tell their stride.
+	rpicamAlign = 128
+)
+
+// libcamera runs a Raspberry Pi CSI camera through rpicam-vid. OpenCV can open
+// such a camera, but not read it.
+type libcamera struct{ options Options }
+
+func (c libcamera) stream(ctx context.Context, e exposure, out *feed) error {
+	o, number := c.options, cmp.Or(c.options.Path, "0")
+	if o.Width%rpicamAlign != 0 || o.Height%2 != 0 {
+		return fmt.Errorf("libcamera needs a width that is a multiple of %d and an even height, not %d×%d", rpicamAlign, o.Width, o.Height)
+	}
+	out.name = "libcamera " + number
+	ctx, kill := context.WithCancel(ctx)
+	defer kill()
+	cmd := exec.CommandContext(ctx, rpicam,
+		"--camera", number, "--timeout", "0", "--nopreview", "--verbose", "0",
+		"--codec", "yuv420", "--width", strconv.Itoa(o.Width), "--height", strconv.Itoa(o.Height),
+		"--framerate", strconv.Itoa(o.FPS),
+		"--shutter", strconv.FormatInt(e.time.Microseconds(), 10), "--gain", strconv.FormatFloat(e.gain, 'f', 3, 64),
+		"--awbgains", "1,1", "--denoise", "off", "--flush", "--output", "-")
+	var complaint lastLine
+	cmd.Stderr, cmd.WaitDelay = &complaint, stopPatience
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C is for the daemon, which then ends its child
+
+	// A frame is the grey plane and half as much colour.
+	buffer := make([]byte, o.Width*o.Height*3/2)
+	frames, err := startPiped(cmd, len(buffer))
+	if errors.Is(err, exec.ErrNotFound) {
+		return fmt.Errorf("%s is not installed: it is in the package rpicam-apps-lite", rpicam)
+	} else if err != nil {
+		return err
+	}
+	defer frames.Close()
+	defer context.AfterFunc(ctx, func() { frames.Close() })()
+	for {
+		if _, err := io.ReadFull(frames, buffer); err != nil {
+			kill()
+			status := cmd.Wait()
+			return fmt.Errorf("%s stopped: %s", rpicam, cmp.Or(complaint.String(), fmt.Sprint(cmp.Or(status, err))))
+		}
+		out.deliver(o.Width, o.Height, func(f vein.Frame) { copy(f.Pix, buffer) })
+	}
+}
+
+// startPiped starts cmd, and returns its output through a pipe that holds size
+// bytes if the kernel allows. That saves waking up for every 64 KiB.
+func startPiped(cmd *exec.Cmd, size int) (*os.File, error) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer w.Close()
+	_, _ = unix.FcntlInt(w.Fd(), unix.F_SETPIPE_SZ, size) // a smaller pipe is only slower
+	cmd.Stdout = w
+	if err := cmd.Start(); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// lastLine keeps the end of what is written to it.
+type lastLine struct{ tail []byte }
+
+func (l *lastLine) Write(p []byte) (int, error) {
+	const keep = 512
+	l.tail = append(l.tail, p...)
+	l.tail = l.tail[max(len(l.tail)-keep, 0):]
+	return len(p), nil
+}
+
+func (l *lastLine) String() string {
+	text := bytes.TrimSpace(l.tail)
+	return string(text[bytes.LastIndexByte(text, '\n')+1:])
+}
+
+// libcameras reads lines such as "0 : imx219 [3280x2464 10-bit RGGB] (/base/…)".
+func libcameras(ctx context.Context) []probe.Camera {
+	ctx, cancel := context.WithTimeout(ctx, firstFramePatience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, rpicam, "--list-cameras")
+	cmd.WaitDelay = stopPatience
+	listing, _ := cmd.CombinedOutput() // without the program there is no such camera to use
+	var found []probe.Camera
+	for line := range strings.Lines(string(listing)) {
+		var number int
+		var name string
+		if _, err := fmt.Sscanf(line, "%d : %s", &number, &name); err == nil {
+			found = append(found, probe.Camera{Driver: string(Libcamera), Path: strconv.Itoa(number), Name: name})
+		}
+	}
+	return found
+}

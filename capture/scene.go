@@ -1,0 +1,126 @@
+package capture
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"veind/internal/vein"
+)
+
+// A Subject is what the sim camera is shown.
+type Subject string
+
+// The subjects.
+const (
+	Nothing Subject = "empty"
+	Card    Subject = "card"   // white, and filling the view
+	Hand    Subject = "hand"   // a generated one
+	Screen  Subject = "screen" // the same hand as a picture that shines by itself
+)
+
+// A Scene is the world of the sim camera, as its scene file describes it.
+type Scene struct {
+	Show Subject `toml:"show"`
+	// Seed, Person and Pose choose the hand, as they do for `veinlab synth`.
+	Seed   int       `toml:"seed"`
+	Person int       `toml:"person"`
+	Pose   vein.Pose `toml:"pose"`
+	// Shot fixes how the hand is held. At 0 it is held differently each time.
+	Shot int `toml:"shot"`
+	// Repeat makes the hand leave and come back, again and again.
+	Repeat bool `toml:"repeat"`
+
+	Ring       float64 `toml:"ring"`       // share of the ring's light that is left
+	Daylight   float64 `toml:"daylight"`   // 1 is about as strong as the ring
+	Vignetting float64 `toml:"vignetting"` // share of the light that the corners lose
+	Blur       float64 `toml:"blur"`       // in millimetres on the hand
+
+	// Width and Height replace those of the options, unless they are 0.
+	Width       int     `toml:"width"`
+	Height      int     `toml:"height"`
+	FieldOfView float64 `toml:"field_of_view"` // 1 is usual, and more is wider
+	Mirror      bool    `toml:"mirror"`
+	Gamma       float64 `toml:"gamma"`
+
+	Frozen bool `toml:"frozen"` // the camera repeats its last frame
+	Hung   bool `toml:"hung"`   // it sends none
+}
+
+// DefaultScene returns an empty, dark scene before a flawless camera.
+func DefaultScene() Scene {
+	return Scene{Show: Nothing, Seed: 1, Person: 1, Pose: vein.Fist, Ring: 1, FieldOfView: 1, Gamma: 1}
+}
+
+// Save writes the scene file, which makes its subject arrive anew.
+func (s Scene) Save(path string) error {
+	text, err := toml.Marshal(s)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, text, 0o644)
+}
+
+// loadScene takes a missing file for the default scene.
+func loadScene(path string) (Scene, error) {
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return DefaultScene(), nil
+	} else if err != nil {
+		return Scene{}, err
+	}
+	s, err := parseScene(text)
+	if err != nil {
+		return Scene{}, fmt.Errorf("scene file %s: %w", path, err)
+	}
+	return s, nil
+}
+
+func parseScene(text []byte) (Scene, error) {
+	s := DefaultScene()
+	text = bytes.TrimPrefix(text, []byte("\ufeff"))
+	err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&s)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		line, _ := unknown.Errors[0].Position()
+		return s, fmt.Errorf("line %d: unknown key %q", line, strings.Join(unknown.Errors[0].Key(), "."))
+	} else if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := bad.Position()
+		return s, fmt.Errorf("line %d: %w", line, err)
+	} else if err != nil {
+		return s, err
+	}
+	s.Show, s.Pose = Subject(strings.ToLower(string(s.Show))), vein.Pose(strings.ToLower(string(s.Pose)))
+	return s, s.validate()
+}
+
+func (s Scene) validate() error {
+	if s.Show != Nothing && s.Show != Card && s.Show != Hand && s.Show != Screen {
+		return fmt.Errorf("show is %q, and must be %q, %q, %q or %q", s.Show, Nothing, Card, Hand, Screen)
+	}
+	if s.Pose != vein.Fist && s.Pose != vein.Open {
+		return fmt.Errorf("pose is %q, and must be %q or %q", s.Pose, vein.Fist, vein.Open)
+	}
+	for _, key := range []struct {
+		name             string
+		value, low, high float64
+	}{
+		{"ring", s.Ring, 0, 4},
+		{"daylight", s.Daylight, 0, 20},
+		{"vignetting", s.Vignetting, 0, 1},
+		{"blur", s.Blur, 0, 10},
+		{"width", float64(s.Width), 0, 4096},
+		{"height", float64(s.Height), 0, 4096},
+		{"field_of_view", s.FieldOfView, 0.25, 4},
+		{"gamma", s.Gamma, 0.25, 4},
+	} {
+		if !(key.value >= key.low && key.value <= key.high) {
+			return fmt.Errorf("%s is %v, and must be from %v to %v", key.name, key.value, key.low, key.high)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,87 @@
+package capture
+
+import "veind/internal/vein"
+
+const (
+	thumbCols, thumbRows = 32, 24
+	thumbCells           = thumbCols * thumbRows
+	thumbSamples         = 4 // each way in a cell: 16 pixels quarter the noise
+)
+
+// A thumb is a frame boiled down to a few cells, in grey levels. All the waiting
+// is done on thumbs, which read one pixel in 25 of a 640×480 frame.
+type thumb [thumbCells]float32
+
+func thumbOf(f vein.Frame) (t thumb) {
+	if len(f.Pix) == 0 {
+		return t
+	}
+	const across, down = thumbCols * thumbSamples, thumbRows * thumbSamples
+	var xs [thumbCols][thumbSamples]int
+	for i := range across {
+		xs[i/thumbSamples][i%thumbSamples] = (2*i + 1) * f.Width / (2 * across)
+	}
+	for j := range down {
+		row := f.Pix[(2*j+1)*f.Height/(2*down)*f.Width:]
+		cells := t[j/thumbSamples*thumbCols:][:thumbCols]
+		for i := range cells {
+			x := &xs[i]
+			sum := int(row[x[0]]) + int(row[x[1]]) + int(row[x[2]]) + int(row[x[3]])
+			cells[i] += float32(sum) * (1.0 / (thumbSamples * thumbSamples))
+		}
+	}
+	return t
+}
+
+func (t *thumb) minus(u *thumb) (d thumb) {
+	for i := range d {
+		d[i] = t[i] - u[i]
+	}
+	return d
+}
+
+// above returns the share of cells that are brighter than in u by more than
+// margin, and by more than the flicker to be expected at their level.
+func (t *thumb) above(u *thumb, margin float32) float64 {
+	const flicker = 1.0 / 16
+	n := 0
+	for i := range t {
+		if t[i]-u[i] > margin+flicker*u[i] {
+			n++
+		}
+	}
+	return float64(n) / thumbCells
+}
+
+// differs reports whether something has come, gone or moved far.
+func (t *thumb) differs(u *thumb) bool {
+	const (
+		margin = 5    // grey levels: a hand in a dim ring that has faded to 40% gives 15
+		share  = 0.06 // a hand in place fills a third of the picture
+	)
+	return t.above(u, margin)+u.above(t, margin) >= share
+}
+
+// steady reports whether t and u show the same hand in the same place and
+// light: to within about five pixels of 640.
+func (t *thumb) steady(u *thumb) bool {
+	const noise, share = 4, 0.02
+	var moved, light float32
+	for i := range t {
+		moved += max(t[i]-u[i], u[i]-t[i], noise) - noise
+		light += t[i] + noise
+	}
+	return moved < share*light
+}
+
+// grainy reports whether the picture has noise or texture all over, so that a
+// live camera cannot give it twice. Pure black or white it can.
+func (t *thumb) grainy() bool {
+	n := 0
+	for i := 1; i < len(t); i++ {
+		if t[i] != t[i-1] {
+			n++
+		}
+	}
+	return n > thumbCells/2
+}

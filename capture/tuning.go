@@ -1,0 +1,165 @@
+package capture
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"veind/internal/raster"
+	"veind/internal/vein"
+)
+
+// MaxGain is the highest gain that a camera is asked for.
+const MaxGain = 16
+
+// ErrNotLive is returned for what only a live camera can do.
+var ErrNotLive = errors.New("the folder camera has no live picture and nothing to adjust")
+
+// A Tuning is how frames are taken, and how they are then corrected. Of the
+// corrections, each zero value means none.
+type Tuning struct {
+	Ring     float64
+	Exposure time.Duration
+	Gain     float64
+
+	// Gamma is the power that makes the camera's levels proportional to light.
+	// Only then does subtracting the unlit frame cancel the daylight.
+	Gamma float64
+	// Dark is the grey level of no light. It stands in for the unlit frame where there is no ring.
+	Dark float64
+	// Flat is a coarse map of factors that even out ring and lens, and Boost one more for all.
+	Flat   raster.Grid
+	Boost  float64
+	Mirror bool
+}
+
+// A Shot is a scene as the camera gave it, with the ring on and off. Unlit is
+// empty if there is no ring.
+type Shot struct {
+	Lit, Unlit vein.Frame
+}
+
+// linear returns the light behind each grey level, on the same scale.
+func (t *Tuning) linear() (light [256]float32) {
+	for i := range light {
+		light[i] = float32(255 * math.Pow(float64(i)/255, cmp.Or(t.Gamma, 1)))
+	}
+	return light
+}
+
+func (t *Tuning) unlit(s Shot) []uint8 {
+	if len(s.Unlit.Pix) == len(s.Lit.Pix) {
+		return s.Unlit.Pix
+	}
+	return slices.Repeat([]uint8{raster.Level(float32(t.Dark))}, len(s.Lit.Pix))
+}
+
+// Develop returns the scene as the ring alone lights it, evenly and the right way round.
+func (t *Tuning) Develop(s Shot) vein.Frame {
+	width, height := s.Lit.Width, s.Lit.Height
+	out, light, unlit := vein.NewFrame(width, height), t.linear(), t.unlit(s)
+	boost := float32(cmp.Or(t.Boost, 1))
+	factors := slices.Repeat([]float32{boost}, width)
+	for y := range height {
+		const band = 4 // rows over which the flat field hardly changes
+		if len(t.Flat.Pix) > 0 && y%band == 0 {
+			down := (float32(y)+band/2)*float32(t.Flat.Height)/float32(height) - 0.5
+			step := float32(t.Flat.Width) / float32(width)
+			for x := range factors {
+				factors[x] = boost * t.Flat.At((float32(x)+0.5)*step-0.5, down)
+			}
+		}
+		row, on, off := out.Pix[y*width:][:width], s.Lit.Pix[y*width:][:width], unlit[y*width:][:width]
+		for x, factor := range factors {
+			row[x] = raster.Level((light[on[x]] - light[off[x]]) * factor)
+		}
+		if t.Mirror {
+			slices.Reverse(row)
+		}
+	}
+	return out
+}
+
+// Light is how the nearest thing in a shot is lit, in shares of the camera's range.
+type Light struct {
+	// Ring is the light that it has from the ring, and Ambient from all else.
+	Ring, Ambient float64
+	// Clipped is the share of the whole picture that is burnt out.
+	Clipped float64
+}
+
+// Meter measures the fifth of the picture that answers the ring most, which a
+// hand in place more than fills. It applies Gamma and no other correction.
+func (t *Tuning) Meter(s Shot) Light {
+	const burnt = 250
+	type cell struct{ ring, ambient float32 }
+	light, lit := t.linear(), thumbOf(s.Lit)
+	unlit := thumbOf(vein.Frame{Width: s.Lit.Width, Height: s.Lit.Height, Pix: t.unlit(s)})
+	var m Light
+	var cells [thumbCells]cell
+	for i := range cells {
+		off := light[raster.Level(unlit[i])]
+		cells[i] = cell{light[raster.Level(lit[i])] - off, max(off-light[raster.Level(float32(t.Dark))], 0)}
+		if lit[i] >= burnt {
+			m.Clipped += 1.0 / thumbCells
+		}
+	}
+	slices.SortFunc(cells[:], func(a, b cell) int { return cmp.Compare(b.ring, a.ring) })
+	const part = thumbCells / 5
+	for _, c := range cells[:part] {
+		m.Ring += float64(c.ring) / (255 * part)
+		m.Ambient += float64(c.ambient) / (255 * part)
+	}
+	return m
+}
+
+// A Reading is how one presentation looked. It holds no picture.
+type Reading struct {
+	Camera  string
+	Light   Light
+	Quality vein.Quality
+}
+
+// Options returns those that the station was made with.
+func (s *Station) Options() Options { return s.options }
+
+// Tuning returns the tuning in service.
+func (s *Station) Tuning() Tuning {
+	if s.live == nil {
+		return Tuning{}
+	}
+	return *s.live.wanted.Load()
+}
+
+// Tune puts a tuning into service from the next frame on.
+func (s *Station) Tune(t Tuning) {
+	if s.live != nil {
+		s.live.wanted.Store(&t)
+	}
+}
+
+// Watch has watch called after each presentation of a live camera has been judged.
+func (s *Station) Watch(watch func(Reading)) {
+	if s.live != nil {
+		s.live.watcher.Store(&watch)
+	}
+}
+
+// Look takes a shot at once, hand or no hand, with the ring level, exposure and
+// gain of t. It also names the camera. The tuning in service stays as it is.
+func (l *Loan) Look(ctx context.Context, t Tuning) (shot Shot, camera string, err error) {
+	live := l.station.live
+	if live == nil {
+		return Shot{}, "", ErrNotLive
+	}
+	live.tune(&t)
+	b, err := live.flash(ctx, 0)
+	l.station.report(ctx, live.failed(ctx, err))
+	if err != nil {
+		return Shot{}, "", err
+	}
+	return b.shot(0), live.camera(), nil
+}
