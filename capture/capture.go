@@ -49,7 +49,7 @@ type Options struct {
 	Ring Ring
 	// OnOff says that the ring cannot be dimmed, so it blinks while waiting.
 	OnOff bool
-	// Dim is the ring's level while waiting, as a share of its level for a hand.
+	// Dim is the ring's level while waiting, as a share of its level for a hand: at most half.
 	Dim float64
 	// MaxOn is the longest that the ring stays bright.
 	MaxOn time.Duration

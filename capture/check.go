@@ -76,7 +76,7 @@ func checkRing(t *Tuning, shot Shot) probe.Finding {
 	case rise < least:
 		return probe.Finding{
 			State: probe.Failed, Detail: "the ring does not brighten the picture",
-			Cure: "hold a hand or a card before the camera and try again; if that fails too, check the ring's supply and pin, and that the camera has no infrared filter",
+			Cure: "hold a hand or a card before the camera and try again; if that fails too, check the ring's supply and pin, that the camera has no infrared filter, and camera.delay",
 		}
 	}
 	return probe.Finding{State: probe.OK, Detail: detail}

@@ -70,7 +70,7 @@ func (l *live) lend() { l.reclaim() }
 // reclaim disregards whatever is in view. An empty view ends that at the next glance.
 func (l *live) reclaim() {
 	l.lamp.off()
-	l.occupied, l.changed, l.seen = true, time.Now(), thumb{}
+	l.occupied, l.changed = true, time.Now()
 	for i := range l.seen {
 		l.seen[i] = -255 // unlike any scene, so that it is looked at
 	}
@@ -118,6 +118,9 @@ func (l *live) byImage(ctx context.Context) (*Presentation, error) {
 		return nil, nil
 	}
 	b, err := l.flash(ctx, l.patience())
+	if err == nil && !l.near(b) && l.shines(b) { // perhaps the unlit frame was only late
+		b, err = l.flash(ctx, l.patience())
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -125,14 +128,19 @@ func (l *live) byImage(ctx context.Context) (*Presentation, error) {
 		l.occupied, l.seen, l.changed = true, now, time.Now()
 		return l.present(ctx, b), nil
 	}
-	// Something that shines in part of the picture is a screen, or a hand under a
-	// dead ring. If all of it is brighter, someone has put the light on.
-	const least, most = 0.1, 0.8
-	shining := b.unlitThumb.above(&l.empty, nearMargin)
-	if err := l.vacate(ctx, b); err != nil || shining < least || shining > most {
+	shines := l.shines(b)
+	if err := l.vacate(ctx, b); err != nil || !shines {
 		return nil, err
 	}
 	return refused(ErrUnlit), nil
+}
+
+// shines reports whether part of the picture is bright without the ring: a screen,
+// or a hand under a dead ring. If all of it is, someone has put the light on.
+func (l *live) shines(b *burst) bool {
+	const least, most = 0.1, 0.8
+	share := b.unlitThumb.above(&l.empty, nearMargin)
+	return share > least && share < most
 }
 
 func (l *live) awaitDeparture(ctx context.Context, now *thumb) error {
@@ -197,6 +205,9 @@ func (l *live) present(ctx context.Context, b *burst) *Presentation {
 		return l.develop(b)
 	}
 	judged := func(q vein.Quality) {
+		if q.Verdict == vein.NoHand && l.frames >= deadline {
+			l.known = nil // a parcel or a drift of snow must not keep hands waiting
+		}
 		if watch := l.watcher.Load(); watch != nil {
 			(*watch)(Reading{Camera: camera, Light: l.tuning.Meter(b.shot(0)), Quality: q})
 		}

@@ -17,7 +17,7 @@ import (
 // slow machine misses nothing.
 const (
 	simDelay    = 2  // frames in flight, which still show the ring's old level
-	simGap      = 24 // from one subject leaving to the next arriving
+	simGap      = 24 // with nothing in view before a subject arrives
 	simApproach = 4  // for a hand to slide into place
 	simStay     = 24 // before a repeating hand leaves
 )
@@ -37,7 +37,6 @@ type sim struct {
 	hand   *synth.Hand
 	visits int
 	age    int // frames since the subject began to arrive; negative before that
-	absent int // frames for which nothing has been in view
 	optics optics
 	last   vein.Frame
 	random *rand.Rand
@@ -103,7 +102,7 @@ func (s *sim) reload() error {
 	}
 	s.scene, s.stamp, s.hand = scene, now, nil
 	s.visits++
-	if s.age = min(s.absent-simGap, 0); !s.loaded {
+	if s.age = -simGap; !s.loaded {
 		s.age, s.loaded = simApproach, true
 	}
 	return nil
@@ -128,11 +127,9 @@ func (s *sim) advance(width, height int) view {
 		s.visits++
 	}
 	if s.age++; s.age <= 0 || s.scene.Show == Nothing {
-		s.absent++
 		v.scene.Show = Nothing
 		return v
 	}
-	s.absent = 0
 	v.scene.Shot = cmp.Or(s.scene.Shot, s.visits)
 	if s.scene.Show != Card {
 		v.away = max(simApproach+1-s.age, 0)

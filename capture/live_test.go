@@ -1,0 +1,366 @@
+package capture
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"veind/internal/probe"
+	"veind/internal/vein"
+)
+
+// rings are the ways that light and presence can be wired.
+var rings = map[string]func(*Options){
+	"dimmable":  nil,
+	"on or off": func(o *Options) { o.OnOff = true },
+	"own light": func(o *Options) { o.Ring = nil },
+}
+
+func TestAHandThatStaysGetsOneDecision(t *testing.T) {
+	for name, wire := range rings {
+		t.Run(name, func(t *testing.T) {
+			onSim(t, wire, func(t *testing.T, d *terminal) {
+				d.quiet()
+				for person := 1; person <= 2; person++ {
+					d.show(person)
+					must(t, receive(t, d.served).err)
+					time.Sleep(maxStay)
+					d.quiet()
+				}
+			})
+		})
+	}
+}
+
+func TestARepeatingHandIsPresentedEachTime(t *testing.T) {
+	for name, wire := range rings {
+		t.Run(name, func(t *testing.T) {
+			onSim(t, wire, func(t *testing.T, d *terminal) {
+				d.set(func(s *Scene) { s.Show, s.Repeat = Hand, true })
+				const visits = 5
+				time.Sleep(visits * (simGap + simApproach + simStay) * time.Second / 30)
+				if got := len(d.served); got != visits {
+					t.Errorf("%d presentations for %d visits", got, visits)
+				}
+			})
+		})
+	}
+}
+
+func TestDaylightIsCancelled(t *testing.T) {
+	onSim(t, nil, func(t *testing.T, d *terminal) {
+		d.set(func(s *Scene) { s.Daylight, s.Ring = 0.6, 0.6 })
+		d.quiet()
+		d.show(1)
+		receive(t, d.served).is(t, 1)
+		d.set(func(s *Scene) { s.Daylight, s.Person = 0.1, 2 }) // a cloud comes as the hand leaves
+		receive(t, d.served).is(t, 2)
+		d.quiet()
+	})
+}
+
+func TestASceneThatIgnoresTheRingIsRefused(t *testing.T) {
+	for name, change := range map[string]func(*Scene){
+		"screen":    func(s *Scene) { s.Show = Screen },
+		"dead ring": func(s *Scene) { s.Show, s.Ring = Hand, 0 },
+	} {
+		t.Run(name, func(t *testing.T) {
+			onSim(t, nil, func(t *testing.T, d *terminal) {
+				d.set(func(s *Scene) { s.Daylight = 0.4 })
+				d.quiet()
+				d.set(change)
+				if s := receive(t, d.served); Reason(s.err) != "no_ring_response" || len(s.frames) > 0 {
+					t.Fatalf("%d frames, error %v", len(s.frames), s.err)
+				}
+				d.quiet()
+				d.scene.Ring = 1
+				d.scene.Daylight = 0.2
+				d.show(2)
+				receive(t, d.served).is(t, 2)
+			})
+		})
+	}
+}
+
+func TestAHandInViewAtTheStartIsIgnored(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, o := newWorld(t)
+		must(t, os.WriteFile(o.Path, []byte(`show = "hand"`), 0o600))
+		d := start(t, w, o, nil)
+		d.quiet()
+		d.show(2)
+		receive(t, d.served).is(t, 2)
+	})
+}
+
+func TestAHandLeftFromALoanIsIgnored(t *testing.T) {
+	for name, retune := range map[string]bool{"same tuning": false, "new tuning": true} {
+		t.Run(name, func(t *testing.T) {
+			onSim(t, nil, func(t *testing.T, d *terminal) {
+				must(t, d.Borrow(t.Context(), func(*Loan) error {
+					if d.show(1); retune {
+						d.Tune(Tuning{Ring: 1, Exposure: 4 * time.Millisecond, Gain: 1})
+					}
+					return d.live.skip(t.Context(), 2*simGap)
+				}))
+				d.quiet()
+				d.show(2)
+				receive(t, d.served).is(t, 2)
+			})
+		})
+	}
+}
+
+func TestPresenceByPin(t *testing.T) {
+	var near atomic.Bool
+	onSim(t, func(o *Options) { o.Near = near.Load }, func(t *testing.T, d *terminal) {
+		d.show(1)
+		d.quiet()
+		if level := d.world.ring(); level != 0 {
+			t.Errorf("the ring waits at %v", level)
+		}
+		near.Store(true)
+		receive(t, d.served).is(t, 1)
+		d.quiet()
+
+		near.Store(false)
+		d.set(func(s *Scene) { s.Show = Screen })
+		d.quiet()
+		near.Store(true)
+		if s := receive(t, d.served); !errors.Is(s.err, ErrUnlit) {
+			t.Errorf("a screen gave %v", s.err)
+		}
+		d.quiet()
+	})
+}
+
+func TestUnusableFramesAreRetakenForAWhile(t *testing.T) {
+	onSim(t, nil, func(t *testing.T, d *terminal) {
+		var readings []Reading
+		d.Watch(func(r Reading) { readings = append(readings, r) })
+		must(t, d.Borrow(t.Context(), func(l *Loan) error {
+			for _, unusable := range []int{7, 1000} {
+				d.show(1)
+				p, err := l.Next(t.Context())
+				must(t, err)
+				began, offered, good := time.Now(), 0, 0
+				must(t, p.Try(func(vein.Frame) (vein.Quality, bool) {
+					if offered++; offered <= unusable {
+						return vein.Quality{Verdict: vein.CutOff}, false
+					}
+					good++
+					return vein.Quality{Verdict: vein.Good}, false
+				}))
+				if offered <= 7 || good > p.Tries || time.Since(began) > handPatience+time.Second {
+					t.Errorf("%d frames, %d of them good, in %v", offered, good, time.Since(began))
+				}
+			}
+			return nil
+		}))
+		if len(readings) != 2 || readings[0].Quality.Verdict != vein.Good || readings[0].Light.Ring < 0.5 {
+			t.Errorf("readings: %+v", readings)
+		}
+	})
+}
+
+// The count runs from the first frame with the hand in place, and includes every try.
+func TestASteadyHandIsDecidedWithinSixFrames(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, o := newWorld(t)
+		d := start(t, w, o, nil)
+		must(t, d.Borrow(t.Context(), func(l *Loan) error {
+			worst := 0
+			for person := range 20 {
+				d.set(func(s *Scene) { s.Show, s.Person, s.Daylight = Hand, person, float64(person%2)/4 })
+				p, err := l.Next(t.Context())
+				must(t, err)
+				if s := drain(p); s.err != nil || len(s.frames) != maxTries {
+					t.Fatalf("%d frames, error %v", len(s.frames), s.err)
+				}
+				worst = max(worst, d.live.driver.(*sim).age-simApproach)
+			}
+			if t.Logf("at most %d frames", worst); worst > 6 {
+				t.Fail()
+			}
+			return nil
+		}))
+	})
+}
+
+// meter is a ring that records how it is used.
+type meter struct {
+	mu             sync.Mutex
+	level          float64
+	since          time.Time
+	total, longest time.Duration // bright
+	broken         bool
+}
+
+func (m *meter) Set(level float64) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.broken {
+		return errors.New("pin is gone")
+	}
+	if m.level > 0.5 {
+		m.total += time.Since(m.since)
+		m.longest = max(m.longest, time.Since(m.since))
+	}
+	m.level, m.since = level, time.Now()
+	return nil
+}
+
+func (m *meter) now() float64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.level
+}
+
+func TestTheRingIsDimThenBrightThenOff(t *testing.T) {
+	ring := &meter{}
+	onSim(t, func(o *Options) { o.Ring = ring }, func(t *testing.T, d *terminal) {
+		d.quiet()
+		if level := ring.now(); level < 0.15 || level > 0.17 {
+			t.Errorf("waiting at %v", level)
+		}
+		d.show(1)
+		receive(t, d.served).is(t, 1)
+		d.quiet()
+		d.stop()
+		if ring.now() != 0 || ring.longest > time.Second/2 {
+			t.Errorf("left at %v, and bright for %v", ring.now(), ring.longest)
+		}
+	})
+}
+
+func TestTheRingGoesOffHoweverALoanEnds(t *testing.T) {
+	onSim(t, nil, func(t *testing.T, d *terminal) {
+		d.stop()
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		defer func() {
+			if recover() == nil || d.world.ring() != 0 || d.Borrowed() {
+				t.Errorf("the ring is at %v, borrowed: %v", d.world.ring(), d.Borrowed())
+			}
+		}()
+		must(t, d.Borrow(ctx, func(l *Loan) error {
+			_, err := l.Next(ctx)
+			panic(err)
+		}))
+	})
+}
+
+func TestTheOnTimeLimitNeedsNoLoop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ring := &meter{}
+		l := lamp{ring: ring, limit: 2 * time.Second}
+		began := time.Now()
+		for range 100 {
+			must(t, l.cool(t.Context()))
+			must(t, l.set(1, true))
+			time.Sleep(time.Second)
+		}
+		if most := time.Since(began)/2 + l.limit; ring.total > most {
+			t.Errorf("bright for %v of %v", ring.total, time.Since(began))
+		}
+		time.Sleep(time.Hour) // the loop hangs with the ring bright
+		if ring.now() != 0 || ring.longest > l.limit {
+			t.Errorf("left at %v, and bright for %v", ring.now(), ring.longest)
+		}
+	})
+}
+
+func TestABrokenRingIsAFault(t *testing.T) {
+	ring := &meter{}
+	onSim(t, func(o *Options) { o.Ring = ring }, func(t *testing.T, d *terminal) {
+		ring.mu.Lock()
+		ring.broken = true
+		ring.mu.Unlock()
+		d.show(1)
+		if err := receive(t, d.health); err == nil || !strings.Contains(err.Error(), "ring: pin is gone") {
+			t.Errorf("got %v", err)
+		}
+		d.quiet()
+	})
+}
+
+func TestTheBeatGoesOnThroughFaultsAndLoans(t *testing.T) {
+	var beats atomic.Int64
+	onSim(t, func(o *Options) { o.OnBeat = func() { beats.Add(1) } }, func(t *testing.T, d *terminal) {
+		beating := func(*Loan) error {
+			for range 5 {
+				before := beats.Load()
+				if time.Sleep(8 * time.Second); beats.Load() == before {
+					return errors.New("no beat")
+				}
+			}
+			return nil
+		}
+		must(t, d.Borrow(t.Context(), beating))
+		d.set(func(s *Scene) { s.Hung = true })
+		must(t, beating(nil))
+		if len(d.health) != 1 {
+			t.Errorf("one fault was reported %d times", len(d.health))
+		}
+	})
+}
+
+func TestCheck(t *testing.T) {
+	for scene, want := range map[string][2]probe.State{
+		``:              {probe.OK, probe.OK},
+		`ring = 0`:      {probe.OK, probe.Failed},
+		`daylight = 10`: {probe.OK, probe.Failed},
+		`frozen = true`: {probe.Failed, probe.Skipped},
+		`hung = true`:   {probe.Failed, probe.Skipped},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			w, o := newWorld(t)
+			must(t, os.WriteFile(o.Path, []byte(scene), 0o600))
+			s, err := New(o)
+			must(t, err)
+			defer s.Close()
+			if c := s.Check(t.Context()); [2]probe.State{c.Camera.State, c.Ring.State} != want || w.ring() != 0 {
+				t.Errorf("%s: %+v, ring at %v", scene, c, w.ring())
+			}
+		})
+	}
+}
+
+func TestSceneErrorsNameTheirCause(t *testing.T) {
+	for text, want := range map[string]string{
+		"\ufeffShow = 'Hand'\r\nring = 1\r\n": "",
+		"show = 'foot'":                       `show is "foot"`,
+		"\nrign = 0.4":                        `line 2: unknown key "rign"`,
+		"ring = 0,4":                          "line 1",
+		"gamma = nan":                         "gamma is NaN",
+		"width = -1":                          "width is -1",
+	} {
+		if _, err := parseScene([]byte(text)); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v, want %q", text, err, want)
+		}
+	}
+}
+
+func FuzzAnyAcceptedSceneCanBeFilmed(f *testing.F) {
+	f.Add("show = 'hand'\npose = 'open'\nwidth = 3\nheight = 1\nperson = -7\nshot = -1\nblur = 10\nfield_of_view = 4")
+	f.Add("show = 'screen'\ndaylight = 20\nvignetting = 1\nmirror = true\ngamma = 0.25\nring = 4")
+	f.Fuzz(func(t *testing.T, text string) {
+		scene, err := parseScene([]byte(text))
+		if err != nil {
+			return
+		}
+		camera := newSim(Options{})
+		camera.scene = scene
+		frame := vein.NewFrame(1+scene.Width%64, 1+scene.Height%64)
+		camera.film(frame, 1, exposure{time.Second, MaxGain})
+		if thumb := thumbOf(frame); !thumb.steady(&thumb) {
+			t.Error("a frame is unlike itself")
+		}
+	})
+}
