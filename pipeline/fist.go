@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"image"
 	"math"
 
 	"veind/internal/vein"
@@ -26,6 +27,7 @@ func (f *fistFinder) find(shape outline, sketch *canvas[uint8]) (h hand, likenes
 		coarsePoints = 96
 	)
 	f.coarse = shape.resample(f.coarse[:0], coarsePoints)
+	grain := grainOf(f.coarse, sketch)
 	var best axes
 	likeness = math.Inf(-1)
 	for i := range directions {
@@ -34,7 +36,7 @@ func (f *fistFinder) find(shape outline, sketch *canvas[uint8]) (h hand, likenes
 		if !ok {
 			continue
 		}
-		if l := fistLikeness(f.coarse, a, sketch); l > likeness {
+		if l := fistLikeness(f.coarse, a, grain, sketch); l > likeness {
 			best, likeness = a, l
 		}
 	}
@@ -90,17 +92,50 @@ func fitFist(shape outline, a axes, rounds int) (axes, bool) {
 
 // fistLikeness weighs the signs that the axes lie on knuckles, and not on a
 // side of the hand or on the end of the arm.
-func fistLikeness(shape outline, a axes, sketch *canvas[uint8]) float64 {
-	const smooth = 0.002 // hand widths: the ripple of an edge with no bumps
+func fistLikeness(shape outline, a axes, grain Point, sketch *canvas[uint8]) float64 {
 	knuckles, wrist := shape.edges(a.swapped(), -knuckleReach, knuckleReach)
 	left, right := shape.edges(a, sidesFrom, sidesFrom+2*knuckleReach)
 	_, leftSlope, _ := left.line()
 	_, rightSlope, _ := right.line()
-	bumps := math.Log((knuckles.ripple() + smooth) / (max(left.ripple(), right.ripple())/2 + smooth))
-	taper := max(-0.3, min(leftSlope-rightSlope, 0.3))
-	exit := onBorder(&wrist, a.swapped(), sketch) - onBorder(&knuckles, a.swapped(), sketch)
-	sides := onBorder(&left, a, sketch) + onBorder(&right, a, sketch)
-	return bumps + 2*taper + 1.5*exit - sides
+	along := a.along.unit()
+
+	const smooth = 0.002 // hand widths: the ripple of an edge with no bumps
+	bumps := func(p *profile) float64 { return math.Log(p.ripple() + smooth) }
+	knobbly := bumps(&knuckles) - 0.6*bumps(&wrist) - 0.4*max(bumps(&left), bumps(&right))
+	tapering := max(-0.3, min(leftSlope-rightSlope, 0.3))
+	lengthwise := grain.dot(Point{along.X*along.X - along.Y*along.Y, 2 * along.X * along.Y})
+	armLeaves := onBorder(&wrist, a.swapped(), sketch) - onBorder(&knuckles, a.swapped(), sketch)
+	sidesCut := onBorder(&left, a, sketch) + onBorder(&right, a, sketch)
+	return knobbly + 2*tapering + 2*lengthwise + armLeaves - 1.5*sidesCut
+}
+
+// grainOf is the direction in which the veins and tendons in the middle of a
+// shape mostly run. Its angle is doubled, since a line has no front, and its
+// length, up to 1, says how well they agree.
+func grainOf(shape outline, sketch *canvas[uint8]) Point {
+	const reach = 8 // samples to either side of the centre
+	centre, area := shape.mass()
+	d := max(1, int(math.Sqrt(area)/25)) // about the width of a vein
+	right, down := d, d*sketch.size.X
+	var sum Point
+	total := 1.0
+	for y := -reach; y <= reach; y++ {
+		for x := -reach; x <= reach; x++ {
+			p := nearest(centre.add(Point{float64(x), float64(y)}.times(float64(d))))
+			if x*x+y*y > reach*reach || !p.In(image.Rectangle{Max: sketch.size}.Inset(d)) {
+				continue
+			}
+			level := func(offset int) float64 { return float64(sketch.pix[p.Y*sketch.size.X+p.X+offset]) }
+			xx, yy := level(-right)+level(right)-2*level(0), level(-down)+level(down)-2*level(0)
+			xy := (level(right+down) + level(-right-down) - level(right-down) - level(down-right)) / 4
+			// A line runs where the level bends least. The root keeps one
+			// hard edge, such as a cuff's, from outvoting the veins.
+			line := Point{yy - xx, -2 * xy}.times(math.Copysign(1, xx+yy))
+			strength := math.Sqrt(line.length() + 1)
+			sum, total = sum.add(line.times(1/strength)), total+line.length()/strength
+		}
+	}
+	return sum.times(1 / total)
 }
 
 // onBorder is the share of a profile that runs along the border of the frame.

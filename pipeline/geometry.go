@@ -2,6 +2,8 @@ package pipeline
 
 import "math"
 
+const degree = math.Pi / 180
+
 // Point is a place or a direction in a picture, in pixels. The centre of the
 // first pixel is (0, 0), and Y runs downwards.
 type Point struct{ X, Y float64 }
@@ -23,7 +25,7 @@ func (p Point) towards(q Point, share float64) Point { return p.add(q.sub(p).tim
 
 // degreesTo is the angle between two directions, from 0 to 180.
 func (p Point) degreesTo(q Point) float64 {
-	return math.Atan2(math.Abs(p.cross(q)), p.dot(q)) * 180 / math.Pi
+	return math.Atan2(math.Abs(p.cross(q)), p.dot(q)) / degree
 }
 
 // axes are coordinates that move with a hand: X runs across it, and Y from the

@@ -6,6 +6,10 @@ import (
 	"veind/internal/vein"
 )
 
+// narrowestSpan is the least width of two fingers, over the root of the
+// shape's area. A bare hand has 0.35, and one in a wide sleeve 0.2.
+const narrowestSpan = 0.14
+
 // valley is the bottom of the gap between two fingers.
 type valley struct {
 	index   int   // on the outline
@@ -17,22 +21,36 @@ type valley struct {
 type openFinder struct {
 	gaps    []float64
 	valleys []valley
+	fingers []float64 // the length of the finger after each valley
 }
 
-func (f *openFinder) find(shape outline) (hand, bool) {
-	f.findValleys(shape)
+func (f *openFinder) find(shape outline, sketch *canvas[uint8]) (hand, bool) {
+	f.findValleys(shape, sketch)
 	v, ok := f.fingerValleys(shape)
-	if !ok {
+	if _, area := shape.mass(); !ok || v[0].at.to(v[2].at) < narrowestSpan*math.Sqrt(area) {
 		return hand{}, false
 	}
-	centre := v[0].at.add(v[1].at).add(v[2].at).times(1.0 / 3)
-	span := v[0].at.to(v[2].at)
-	along := v[0].opening.add(v[1].opening).add(v[2].opening).unit().times(-span)
-	a := axes{centre, along.clockwise(), along}
-	if a.across.dot(v[2].at.sub(v[0].at)) < 0 {
-		a.across = a.across.times(-1)
+	a := axes{origin: v[0].at.towards(v[2].at, 0.5), across: v[2].at.sub(v[0].at)}
+	a.along = v[0].opening.add(v[1].opening).add(v[2].opening).unit().times(-a.across.length())
+	if thumbIsLeft(shape, a) {
+		v[0], v[2] = v[2], v[0]
+		a.across = a.across.times(-1) // so the pattern of a left hand is mirrored
 	}
-	// The thumb is on the side that reaches further out behind the fingers.
+	square := upright(a)
+	wrist := wristOf(shape, square)
+	return hand{
+		pose:      vein.Open,
+		outline:   shape,
+		landmarks: [4]Point{v[0].at, v[1].at, v[2].at, wrist},
+		floating:  floating(square, spinOf(square, wrist)),
+		fixed:     square.box(openLeft, openTop, openRight, openBottom),
+	}, true
+}
+
+// thumbIsLeft reports whether the hand reaches further out towards negative X
+// than towards positive, behind the fingers. Y must run along the fingers.
+func thumbIsLeft(shape outline, a axes) bool {
+	a.across = a.across.sub(a.along.times(a.across.dot(a.along) / a.along.dot(a.along)))
 	least, greatest := shape.edges(a, 0.6, 1.8)
 	var lean float64
 	for i := range samples {
@@ -40,26 +58,32 @@ func (f *openFinder) find(shape outline) (hand, bool) {
 			lean += least.x[i] + greatest.x[i]
 		}
 	}
-	if lean < 0 {
-		v[0], v[2] = v[2], v[0]
-		a.across = a.across.times(-1)
+	return lean < 0
+}
+
+// wristOf returns the middle of the hand where it narrows to the wrist. What
+// a dark sleeve or the frame's border hides is taken to lie straight behind
+// the fingers.
+func wristOf(shape outline, a axes) Point {
+	const (
+		narrowest = 1.1 // anything narrower is the ragged end of the outline
+	)
+	from, to := wristAlong-0.3, wristAlong+0.3
+	least, greatest := shape.edges(a, from, to)
+	sum, n := wristAcross, 1.0
+	for i := range samples {
+		if greatest.x[i]-least.x[i] > narrowest {
+			sum, n = sum+(least.x[i]+greatest.x[i])/2, n+1
+		}
 	}
-	across := v[2].at.sub(v[0].at)
-	normal := across.clockwise()
-	if normal.dot(along) < 0 {
-		normal = normal.times(-1)
-	}
-	a.along = normal.add(across.times(-0.2)).unit().times(span)
-	a.across = across.add(normal.times(0.2)).unit().times(span)
-	box := a.box(-0.8, 0.3, 1.1, 2.1)
-	return hand{pose: vein.Open, outline: shape, landmarks: [4]Point{v[0].at, v[1].at, v[2].at, centre}, floating: box, fixed: box}, true
+	return a.at(sum/n, wristAlong)
 }
 
 // findValleys lists the places where the outline folds back on itself inwards.
-func (f *openFinder) findValleys(shape outline) {
-	const widest = 0.7 // gap between a valley's walls, over the way round between them
+func (f *openFinder) findValleys(shape outline, sketch *canvas[uint8]) {
+	const widest = 0.6 // gap between a valley's walls, over the way round between them
 	_, area := shape.mass()
-	step := shape.perimeter() / float64(len(shape))
+	step := shape.spacing()
 	wall := max(2, int(0.16*math.Sqrt(area)/step)) // points; about a third of a finger
 	f.gaps, f.valleys = f.gaps[:0], f.valleys[:0]
 	for i, p := range shape {
@@ -76,7 +100,9 @@ func (f *openFinder) findValleys(shape outline) {
 			lowest = gap < f.gaps[(i+j)%len(shape)] && gap <= f.gaps[(i+len(shape)-j)%len(shape)]
 		}
 		if lowest {
-			f.valleys = append(f.valleys, valleyNear(shape, i, wall))
+			v := valleyNear(shape, i, wall)
+			v.followCrease(sketch, 0.3*float64(wall)*step)
+			f.valleys = append(f.valleys, v)
 		}
 	}
 }
@@ -108,36 +134,82 @@ func valleyNear(shape outline, i, wall int) valley {
 	return v
 }
 
-// fingerValleys picks the three neighbouring valleys that lie closest together
-// with long fingers between them.
-func (f *openFinder) fingerValleys(shape outline) (best [3]valley, ok bool) {
+// followCrease moves the bottom along the dark line between fingers that touch,
+// to where it is nearly as bright as the fingers at the given distance to
+// either side. That place depends on neither exposure nor background.
+func (v *valley) followCrease(sketch *canvas[uint8], flank float64) {
 	const (
-		slender = 2.5 // the least way round a finger, over its width
-		uneven  = 1.8 // the most that one finger is wider than the next
+		step     = 0.5 // pixels
+		longest  = 12  // flanks: a whole finger
+		patience = 0.6 // how much brightness, in flanks, ends the search
 	)
+	faded := 0.6
+	side := v.opening.clockwise()
+	shade := func(p Point) float64 {
+		return sketch.at(p) / (1 + min(sketch.at(p.add(side.times(flank))), sketch.at(p.sub(side.times(flank)))))
+	}
+	// Where the fingers press together the crease may fade for a while, so the
+	// bottom is the place up to which darkness outweighs brightness the most.
+	p, last := v.at, shade(v.at)
+	var darkness, most float64
+	for way := 0.0; way < longest*flank && darkness > most-patience*flank; way += step {
+		next := p.sub(v.opening.times(step))
+		// Drift towards the darker side, to stay in the crease.
+		left, right := sketch.at(next.sub(side)), sketch.at(next.add(side))
+		next = next.add(side.times(step * max(-0.5, min(2*(left-right)/(1+left+right), 0.5))))
+		now := shade(next)
+		if last < faded && now >= faded && darkness >= most {
+			v.at, most = p.towards(next, (faded-last)/(now-last)), darkness
+		}
+		p, last, darkness = next, now, darkness+step*(faded-now)
+	}
+}
+
+// fingerValleys picks the three neighbouring valleys with the longest fingers
+// between them; the folds of a sleeve are shorter. Of four in a row it takes
+// the three that lie closer together, since the other is the thumb's.
+func (f *openFinder) fingerValleys(shape outline) (best [3]valley, ok bool) {
+	const uneven = 2 // the most that one finger is wider than the next
 	n := len(f.valleys)
 	if n < 3 {
 		return best, false
 	}
-	step := shape.perimeter() / float64(len(shape))
-	finger := func(a, b valley) float64 {
-		way := float64((b.index-a.index+2*len(shape))%len(shape)) * step
-		if way < slender*a.at.to(b.at) || a.opening.degreesTo(b.opening) > 50 {
-			return 0
-		}
-		return way
-	}
-	var longest float64
+	f.fingers = f.fingers[:0]
 	for i, v := range f.valleys {
-		longest = max(longest, min(finger(v, f.valleys[(i+1)%n]), finger(f.valleys[(i+1)%n], f.valleys[(i+2)%n])))
+		f.fingers = append(f.fingers, fingerLength(shape, v, f.valleys[(i+1)%n]))
 	}
-	narrowest := math.Inf(1)
+	three := func(i int) [3]valley { return [3]valley{f.valleys[i%n], f.valleys[(i+1)%n], f.valleys[(i+2)%n]} }
+	length := func(i int) float64 { return min(f.fingers[i%n], f.fingers[(i+1)%n]) }
+	span := func(i int) float64 { return f.valleys[i%n].at.to(f.valleys[(i+2)%n].at) }
+	var longest float64
 	for i := range n {
-		a, b, c := f.valleys[i], f.valleys[(i+1)%n], f.valleys[(i+2)%n]
-		first, second := a.at.to(b.at), b.at.to(c.at)
-		if min(finger(a, b), finger(b, c)) > longest/2 && max(first, second) < uneven*min(first, second) && first+second < narrowest {
-			best, ok, narrowest = [3]valley{a, b, c}, true, first+second
+		beatenBy := func(j int) bool { return length(j) > length(i)/2 && span(j) < span(i) }
+		v := three(i)
+		first, second := v[0].at.to(v[1].at), v[1].at.to(v[2].at)
+		if length(i) > longest && max(first, second) < uneven*min(first, second) && !beatenBy(i+1) && !beatenBy(i+n-1) {
+			best, longest = v, length(i)
 		}
 	}
-	return best, ok
+	return best, longest > 0
+}
+
+// fingerLength is the length of the finger between two neighbouring valleys,
+// or zero if what lies between them is not shaped like one.
+func fingerLength(shape outline, a, b valley) float64 {
+	const (
+		stubbiest, thinnest = 1.1, 5 // length over width; the frame may cut off the tip
+		widestSpread        = 40     // degrees between the two valleys
+		mostWinding         = 3.2    // the way round a finger, over its length
+	)
+	points := (b.index - a.index + 2*len(shape)) % len(shape)
+	base, width := a.at.towards(b.at, 0.5), a.at.to(b.at)
+	var length float64
+	for i := range points {
+		length = max(length, base.to(shape.at(a.index+i)))
+	}
+	if length < stubbiest*width || length > thinnest*width ||
+		float64(points)*shape.spacing() > mostWinding*length || a.opening.degreesTo(b.opening) > widestSpread {
+		return 0
+	}
+	return length
 }

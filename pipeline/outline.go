@@ -22,6 +22,9 @@ func (o outline) perimeter() float64 {
 	return sum
 }
 
+// spacing is the distance from one point to the next.
+func (o outline) spacing() float64 { return o.perimeter() / float64(len(o)) }
+
 // mass returns the centre and area of what the outline encloses.
 func (o outline) mass() (centre Point, area float64) {
 	last := o[len(o)-1]

@@ -71,7 +71,8 @@ func (p *Pipeline) examine(frame vein.Frame) (hand, vein.Quality) {
 		return hand{}, vein.Quality{Verdict: vein.NoHand}
 	}
 	defer p.levels.unload()
-	h, found := p.locate(p.segmenter.segment(p.levels.level(p.levels.top)))
+	p.segmenter.load(p.levels.level(p.levels.top))
+	h, found := p.locate()
 	if !found || !p.warper.warp(&p.levels, h.outline, p.corners(h)) {
 		return hand{}, vein.Quality{Verdict: vein.NoHand}
 	}
@@ -79,14 +80,16 @@ func (p *Pipeline) examine(frame vein.Frame) (hand, vein.Quality) {
 }
 
 // locate picks the shape that has fingers or, failing that, is most like a fist.
-func (p *Pipeline) locate(shapes []outline) (best hand, found bool) {
-	for _, shape := range shapes {
-		if h, ok := p.open.find(shape); ok {
+func (p *Pipeline) locate() (best hand, found bool) {
+	// Fingers are dim. They belong in an open hand's outline, and not in a fist's.
+	withFingers, withoutFingers := 0.3, 0.42
+	for _, shape := range p.segmenter.outlines(withFingers) {
+		if h, ok := p.open.find(shape, &p.segmenter.sketch); ok {
 			return h, true
 		}
 	}
 	most := math.Inf(-1)
-	for _, shape := range shapes {
+	for _, shape := range p.segmenter.outlines(withoutFingers) {
 		if h, likeness := p.fist.find(shape, &p.segmenter.sketch); likeness > most {
 			best, most, found = h, likeness, true
 		}

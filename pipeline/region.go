@@ -101,6 +101,11 @@ func (w *warper) markSkin(size image.Point, shape outline, q quad) {
 			p = p.add(step)
 		}
 	}
+	// A very dark vein cuts a notch into the outline, but it is skin all the same.
+	const notch = 9 // pixels
+	square := gocv.GetStructuringElement(gocv.MorphRect, image.Pt(notch, notch))
+	defer square.Close()
+	gocv.MorphologyEx(w.skin.mat, &w.skin.mat, gocv.MorphClose, square)
 }
 
 func nearest(p Point) image.Point {
@@ -130,7 +135,7 @@ func (w *warper) sample(levels *pyramid, q quad) bool {
 	defer part.Close()
 	w.median.resize(crop.Size())
 	w.smooth.resize(crop.Size())
-	gocv.MedianBlur(part, &w.median.mat, 3)
+	gocv.MedianBlur(part, &w.median.mat, int(3))
 	w.median.mat.ConvertTo(&w.smooth.mat, gocv.MatTypeCV32F)
 	sigma := 0.4 * q.pitch()
 	side := 2*int(math.Ceil(2*sigma)) + 1

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"image"
+	"math"
 	"slices"
 
 	"gocv.io/x/gocv"
@@ -14,18 +15,25 @@ const (
 	// mostShapes is how many bright shapes are examined: a dark bracelet and a
 	// cuff can part a hand from an arm and a sleeve that are both larger.
 	mostShapes = 3
+	// smallestPart is the least that a hand can be of the largest shape.
+	smallestPart = 0.3
 	// faintestHand is the least step from background to hand, in grey levels.
 	faintestHand = 8
 )
 
-// light is the typical grey level of a frame's background and of its subject.
-type light struct{ background, subject float64 }
+// light is the grey levels of a frame.
+type light struct {
+	background, subject float64 // the typical level of each
+	uneven              float64 // from the background's median to its 70th percentile
+}
 
 // edge is the level at which the subject is taken to end. It is a share of the
-// subject's own level, so that exposure and background do not move the outline,
-// unless the background is nearly that bright.
-func (l light) edge() float64 {
-	return max(0.4*l.subject, l.background+0.2*(l.subject-l.background))
+// subject's own level, so that neither exposure nor background moves the
+// outline, unless parts of the background are that bright.
+func (l light) edge(share float64) float64 {
+	step := l.subject - l.background
+	headroom := max(0.1*step, min(5*l.uneven, step/2))
+	return max(share*l.subject, l.background+headroom)
 }
 
 // segmenter finds the outlines of the bright shapes in a small frame.
@@ -43,16 +51,22 @@ func (s *segmenter) close() {
 	s.bright.close()
 }
 
-// segment returns the largest shapes first. They last until the next call.
-func (s *segmenter) segment(frame gocv.Mat) []outline {
+// load filters a frame and measures its light.
+func (s *segmenter) load(frame gocv.Mat) {
 	s.sketch.resize(sizeOf(frame))
 	s.bright.resize(s.sketch.size)
 	gocv.MedianBlur(frame, &s.sketch.mat, 3)
 	s.light = measureLight(s.sketch.pix)
+}
+
+// outlines returns the shapes that are brighter than a share of the subject's
+// level, the largest first. They last until the next call.
+func (s *segmenter) outlines(share float64) []outline {
 	if s.light.subject-s.light.background < faintestHand {
 		return nil
 	}
-	gocv.InRangeWithScalar(s.sketch.mat, gocv.Scalar{Val1: s.light.edge()}, gocv.Scalar{Val1: 255}, &s.bright.mat)
+	edge := s.light.edge(share)
+	gocv.InRangeWithScalar(s.sketch.mat, gocv.Scalar{Val1: math.Ceil(edge)}, gocv.Scalar{Val1: 255}, &s.bright.mat)
 	contours := gocv.FindContours(s.bright.mat, gocv.RetrievalExternal, gocv.ChainApproxSimple)
 	defer contours.Close()
 
@@ -69,14 +83,17 @@ func (s *segmenter) segment(frame gocv.Mat) []outline {
 	}
 	slices.SortStableFunc(large, func(a, b shape) int { return cmp.Compare(b.area, a.area) })
 	large = large[:min(len(large), mostShapes)]
+	for len(large) > 0 && large[len(large)-1].area < smallestPart*large[0].area {
+		large = large[:len(large)-1]
+	}
 	for i, shape := range large {
-		s.shapes[i] = s.refine(s.shapes[i][:0], shape.contour.ToPoints())
+		s.shapes[i] = s.refine(s.shapes[i][:0], shape.contour.ToPoints(), edge)
 	}
 	return s.shapes[:len(large)]
 }
 
 // refine appends to into the outline that a contour of whole pixels stands for.
-func (s *segmenter) refine(into outline, contour []image.Point) outline {
+func (s *segmenter) refine(into outline, contour []image.Point, edge float64) outline {
 	const spacing = 1.5 // pixels between the outline's points
 	s.rough = s.rough[:0]
 	for _, p := range contour {
@@ -85,7 +102,6 @@ func (s *segmenter) refine(into outline, contour []image.Point) outline {
 	n := int(s.rough.perimeter() / spacing)
 	s.fine = s.rough.resample(s.fine[:0], n)
 	s.rough = s.rough[:0]
-	edge := s.light.edge()
 	for i, p := range s.fine {
 		before, after := s.fine.at(i-1), s.fine.at(i+1)
 		if tangent := after.sub(before); tangent != (Point{}) {
@@ -123,16 +139,18 @@ func measureLight(pix []uint8) light {
 		}
 	}
 	if split == 0 {
-		return light{sum / count, sum / count}
+		return light{background: sum / count, subject: sum / count}
 	}
-	return light{median(histogram[:split]), float64(split) + median(histogram[split:])}
+	dark, bright := histogram[:split], histogram[split:]
+	background := quantile(dark, 0.5)
+	return light{background, float64(split) + quantile(bright, 0.5), quantile(dark, 0.7) - background}
 }
 
-// median is the middle level of a histogram.
-func median(histogram []float64) float64 {
+// quantile is the level below which the given share of a histogram lies.
+func quantile(histogram []float64, share float64) float64 {
 	var rest float64
 	for _, n := range histogram {
-		rest += n / 2
+		rest += n * share
 	}
 	for level, n := range histogram {
 		if rest -= n; rest <= 0 {
