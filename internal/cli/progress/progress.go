@@ -34,6 +34,16 @@ func New(label string, total int) Bar {
 	)}
 }
 
+// Start begins the next stage of the job from nothing.
+func (b Bar) Start(label string, total int) {
+	if total > 0 {
+		_ = b.bar.Clear()
+		b.bar.Reset()
+		b.bar.ChangeMax(total)
+		b.bar.Describe(cli.Text(label))
+	}
+}
+
 // Step counts one more step as done. A bar that cannot be drawn stops no job.
 func (b Bar) Step() { _ = b.bar.Add(1) }
 
