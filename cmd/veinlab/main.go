@@ -5,9 +5,15 @@ package main
 import "veind/internal/cli"
 
 type verbs struct {
-	Synth synthCmd `cmd:"" help:"Generate a hand folder of people who do not exist."`
+	Train    trainCmd    `cmd:"" help:"Make a model from a hand folder."`
+	Add      addCmd      `cmd:"" help:"Enrol a hand folder in a model, keeping its filters."`
+	Remove   removeCmd   `cmd:"" help:"Take people out of a model."`
+	List     listCmd     `cmd:"" help:"List the hands in a model."`
+	Identify identifyCmd `cmd:"" help:"Say whose hand each image shows."`
+	Eval     evalCmd     `cmd:"" help:"Measure recognition on a hand folder."`
+	Synth    synthCmd    `cmd:"" help:"Generate a hand folder of people who do not exist."`
 }
 
 func main() {
-	cli.Main("veinlab", "Build, try and measure hand-vein models from image files.", &verbs{})
+	cli.Main("veinlab", "Build, try and measure hand-vein models from image files.", &verbs{}, flagValues())
 }

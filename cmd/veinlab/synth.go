@@ -4,17 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strconv"
-
-	"golang.org/x/sync/errgroup"
 
 	"veind/internal/cli"
 	"veind/internal/cli/progress"
 	"veind/internal/imagefile"
+	"veind/internal/parallel"
 	"veind/internal/synth"
 	"veind/internal/vein"
 )
@@ -41,23 +38,16 @@ func (c *synthCmd) Validate() error {
 }
 
 func (c *synthCmd) Run(ctx context.Context) error {
-	// Generated hands must never replace real ones, nor be filed under their names.
-	if entries, err := os.ReadDir(c.Out); len(entries) > 0 {
-		return fmt.Errorf("%s is not empty; choose a new folder", c.Out)
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := checkEmpty(c.Out); err != nil {
 		return err
 	}
 	bar := progress.New("Drawing", c.People)
 	defer bar.Close()
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for person := 1; person <= c.People && running.Err() == nil; person++ {
-		group.Go(func() error {
-			defer bar.Step()
-			return c.writePerson(running, person)
-		})
-	}
-	if err := errors.Join(group.Wait(), ctx.Err()); err != nil {
+	err := parallel.Each(ctx, c.People, func(i int) error {
+		defer bar.Step()
+		return c.writePerson(ctx, i+1)
+	})
+	if err != nil {
 		return err
 	}
 	bar.Close()
@@ -72,7 +62,10 @@ func (c *synthCmd) writePerson(ctx context.Context, person int) error {
 		return err
 	}
 	hand := synth.NewHand(c.Seed, person, c.Pose)
-	for shot := 1; shot <= c.Shots && ctx.Err() == nil; shot++ {
+	for shot := 1; shot <= c.Shots; shot++ {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		if err := imagefile.Write(filepath.Join(dir, strconv.Itoa(shot)+".png"), hand.Shot(shot)); err != nil {
 			return err
 		}

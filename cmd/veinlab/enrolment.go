@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"veind/internal/cli"
+	"veind/internal/cli/progress"
+	"veind/internal/handfolder"
+	"veind/internal/imagefile"
+	"veind/internal/recognise"
+	"veind/internal/vein"
+	"veind/model"
+	"veind/model/learn"
+)
+
+// enrolment is what train and add share: a hand folder on its way into a model.
+type enrolment struct {
+	Dir            string `arg:"" help:"A hand folder: DIR/<person>/<image> or DIR/<person>/<hand>/<image>."`
+	SkipDuplicates bool   `help:"Keep a hand that has two names under the first, rather than write nothing."`
+}
+
+// read returns the hands that have a usable image, and names all that it leaves out.
+func (e *enrolment) read(ctx context.Context, settings vein.Settings, bar progress.Bar) ([]learn.Hand, error) {
+	folders, err := handfolder.Scan(e.Dir)
+	if err != nil {
+		return nil, err
+	}
+	var paths []string
+	for _, folder := range folders {
+		paths = append(paths, folder.Images...)
+	}
+	bar.Start("Reading", len(paths))
+	captures, err := recognise.Extract(ctx, settings, len(paths), func(i int) (vein.Frame, error) {
+		defer bar.Step()
+		return imagefile.Read(paths[i])
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	var hands []learn.Hand
+	for _, folder := range folders {
+		if patterns := usable(folder.Images, captures, bar); len(patterns) > 0 {
+			hands = append(hands, learn.Hand{Person: folder.Person, Label: folder.Label, Patterns: patterns})
+		} else {
+			bar.Warnf("Not enrolled: %s has no usable image", filepath.Join(folder.Person, folder.Label))
+		}
+		captures = captures[len(folder.Images):]
+	}
+	if len(hands) == 0 {
+		return nil, fmt.Errorf("%s has no usable image, so nothing was written", e.Dir)
+	}
+	return hands, nil
+}
+
+func usable(paths []string, captures []recognise.Capture, bar progress.Bar) (patterns []*vein.Pattern) {
+	for i, path := range paths {
+		switch capture := captures[i]; {
+		case capture.Err != nil:
+			bar.Warnf("Skipped %s: %v", path, cause(capture.Err))
+		case capture.Pattern == nil:
+			bar.Warnf("Skipped %s: %s", path, describeVerdict(capture.Quality.Verdict))
+		default:
+			patterns = append(patterns, capture.Pattern)
+		}
+	}
+	return patterns
+}
+
+// judge names the duplicates, and refuses to go on unless told to: nothing
+// shows which of a hand's two names is the true one.
+func (e *enrolment) judge(duplicates []*model.DuplicateError) error {
+	for _, duplicate := range duplicates {
+		cli.Warnf("Refused: %v", duplicate)
+	}
+	if len(duplicates) == 0 || e.SkipDuplicates {
+		return nil
+	}
+	return errors.New("a hand cannot have two names, so nothing was written; remove the wrong one, or pass --skip-duplicates")
+}

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"veind/internal/cli"
+	"veind/model"
+)
+
+type removeCmd struct {
+	modelFlag
+	People []string `arg:"" name:"person" help:"Their IDs, as list shows them."`
+	Hand   *string  `placeholder:"LABEL" help:"Remove only the hand with this label."`
+}
+
+func (c *removeCmd) Run() error {
+	gallery, err := model.Load(c.Model)
+	if err != nil {
+		return err
+	}
+	before := gallery.Len()
+	for _, person := range slices.Compact(slices.Sorted(slices.Values(c.People))) {
+		if c.Hand == nil && gallery.Remove(person) == 0 {
+			return fmt.Errorf("%q is not in %s, so nobody was removed", person, c.Model)
+		}
+		if c.Hand != nil && !gallery.RemoveHand(person, *c.Hand) {
+			return fmt.Errorf("%q has no hand %q in %s, so none was removed", person, *c.Hand, c.Model)
+		}
+	}
+	if err := gallery.Save(c.Model); err != nil {
+		return err
+	}
+	fmt.Printf("Removed %s. %s\n", cli.Count(before-gallery.Len(), "hand", "hands"), describeModel(c.Model, gallery))
+	return nil
+}
