@@ -2,6 +2,7 @@ package doortest
 
 import (
 	"context"
+	"net"
 	"time"
 
 	"veind/gpio"
@@ -18,11 +19,16 @@ type Board struct {
 // Board connects to the board, and expects the relay to be off.
 func (d *Door) Board() *Board {
 	d.t.Helper()
-	conn, err := unixsock.Dial(context.Background(), d.Config.BoardSocket())
-	d.must(err)
+	var conn net.Conn
+	brokertest.Eventually(d.t, "the board answers", func() bool {
+		var err error
+		conn, err = unixsock.Dial(context.Background(), d.Config.BoardSocket())
+		return err == nil
+	})
 	d.t.Cleanup(func() { conn.Close() })
 	b := &Board{d, gpio.NewRemote(conn)}
 	b.Expect(gpio.Relay, 0)
+	b.Await(gpio.Tamper) // the last of the levels that the wires had already
 	return b
 }
 
@@ -48,14 +54,21 @@ func (b *Board) Next() gpio.Change {
 	return change
 }
 
+// Await returns the next change on one wire.
+func (b *Board) Await(signal gpio.Signal) gpio.Change {
+	b.d.t.Helper()
+	for {
+		if change := b.Next(); change.Signal == signal {
+			return change
+		}
+	}
+}
+
 // Expect fails the test unless the signal's next level is this one. It returns
 // when that was, by the board's own clock.
 func (b *Board) Expect(signal gpio.Signal, level float64) time.Duration {
 	b.d.t.Helper()
-	change := b.Next()
-	for change.Signal != signal {
-		change = b.Next()
-	}
+	change := b.Await(signal)
 	if change.Level != level {
 		b.d.t.Fatalf("%s went to %v, want %v", signal, change.Level, level)
 	}

@@ -11,10 +11,13 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"veind/config"
 	"veind/internal/mosquitto/brokertest"
@@ -41,7 +44,7 @@ type Door struct {
 	Env []string
 
 	t       testing.TB
-	logPath string
+	log     logBuffer
 	systemd net.PacketConn
 	daemon  *exec.Cmd
 	exited  chan struct{}
@@ -53,10 +56,9 @@ var doors atomic.Int64
 // if the test failed, its log is shown.
 func New(t testing.TB, keys Keys) *Door {
 	t.Helper()
-	dir := t.TempDir()
-	d := &Door{t: t, logPath: filepath.Join(dir, "veind.log")}
+	d := &Door{t: t}
 	var err error
-	d.Rig, err = rig.New(dir, keys.settings()...)
+	d.Rig, err = rig.New(t.TempDir(), keys.settings()...)
 	d.must(err)
 	t.Cleanup(func() {
 		d.Kill()
@@ -90,16 +92,21 @@ func (d *Door) Enrol(people ...string) *Door {
 // Start runs the daemon, and waits until it tells systemd that it is ready.
 func (d *Door) Start() *Door {
 	d.t.Helper()
+	d.Launch()
+	d.AwaitNotice("READY=1")
+	return d
+}
+
+// Launch runs the daemon, and does not wait for it.
+func (d *Door) Launch() {
+	d.t.Helper()
 	d.Set(nil) // veinctl may have changed the file
-	log, err := os.OpenFile(d.logPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	d.must(err)
-	defer log.Close()
 	systemd, err := net.ListenPacket("unixgram", fmt.Sprintf("@veind-test-%d-%d", os.Getpid(), doors.Add(1)))
 	d.must(err)
 
 	daemon, exited := d.Command("veind", "run"), make(chan struct{})
 	daemon.Env = append(append(daemon.Env, "NOTIFY_SOCKET="+systemd.LocalAddr().String()), d.Env...)
-	daemon.Stdout, daemon.Stderr = log, log
+	daemon.Stdout, daemon.Stderr = &d.log, &d.log
 	d.must(daemon.Start())
 	d.systemd, d.daemon, d.exited = systemd, daemon, exited
 	go func() {
@@ -107,8 +114,6 @@ func (d *Door) Start() *Door {
 		_ = daemon.Wait() // Stop reads the status
 		systemd.Close()
 	}()
-	d.AwaitNotice("READY=1")
-	return d
 }
 
 // AwaitNotice waits for the daemon to tell systemd something.
@@ -152,10 +157,37 @@ func (d *Door) Kill() {
 	}
 }
 
-// Log returns all that the door's daemons have logged.
+// Log returns the last megabyte or more of what the door's daemons have logged.
 func (d *Door) Log() string {
-	log, _ := os.ReadFile(d.logPath) // there is none before the first start
-	return string(log)
+	d.log.Lock()
+	defer d.log.Unlock()
+	return string(d.log.text)
+}
+
+// logBuffer keeps the end of a log.
+type logBuffer struct {
+	sync.Mutex
+	text []byte
+}
+
+func (l *logBuffer) Write(text []byte) (int, error) {
+	const keep = 1 << 20 // bytes
+	l.Lock()
+	defer l.Unlock()
+	if l.text = append(l.text, text...); len(l.text) > 2*keep {
+		l.text = append(l.text[:0], l.text[len(l.text)-keep:]...)
+	}
+	return len(text), nil
+}
+
+// FillDisk makes every write of the running daemon to a file fail, until free
+// is called. Unlike a full file system, it needs no privilege.
+func (d *Door) FillDisk() (free func()) {
+	d.t.Helper()
+	pid, usual := d.Process().Pid, new(unix.Rlimit)
+	d.must(unix.Prlimit(pid, unix.RLIMIT_FSIZE, nil, usual))
+	d.must(unix.Prlimit(pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Max: usual.Max}, nil))
+	return func() { d.must(unix.Prlimit(pid, unix.RLIMIT_FSIZE, usual, nil)) }
 }
 
 // Show presents a frame to the folder camera.

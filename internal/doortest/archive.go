@@ -1,0 +1,116 @@
+package doortest
+
+import (
+	"bufio"
+	"encoding/json"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"veind/internal/mosquitto"
+	"veind/internal/mosquitto/brokertest"
+	"veind/internal/wire"
+)
+
+// Archive is a door's events as a well-behaved consumer gets them: through a
+// session that outlasts the broker's restarts, dropping repeats. It is
+// Mosquitto's own client, and so shares no code with the door. It fails the
+// test if an event comes out of turn.
+type Archive struct {
+	t testing.TB
+
+	mu         sync.Mutex
+	subscribed bool
+	events     []wire.Event
+	highest    map[string]uint64 // by epoch
+	newest     uint64
+	repeats    int
+}
+
+// Archive starts to follow the door's events. Call it before the first Start.
+func (d *Door) Archive(broker *mosquitto.Broker) *Archive {
+	d.t.Helper()
+	const greeting = "doortest/subscribed"
+	a := &Archive{t: d.t, highest: map[string]uint64{}}
+	brokertest.Watch(d.t, broker, "doortest/none").Send(greeting, greeting, true)
+
+	client := exec.Command("mosquitto_sub", "--url", strings.Replace(broker.URL(), "tcp", "mqtt", 1)+"/"+d.Topic(wire.LeafEvent),
+		"--topic", greeting, "--qos", "1", "--disable-clean-session", "--id", "archive-"+d.Config.Door)
+	client.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	out, err := client.StdoutPipe()
+	d.must(err)
+	d.must(client.Start())
+	var reading sync.WaitGroup
+	reading.Go(func() {
+		for lines := bufio.NewScanner(out); lines.Scan(); {
+			a.take(lines.Bytes(), lines.Text() == greeting)
+		}
+	})
+	d.t.Cleanup(func() {
+		_ = client.Process.Kill() // it never ends by itself
+		reading.Wait()
+		_ = client.Wait()
+	})
+	brokertest.Eventually(d.t, "the archive subscribes", func() bool {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		return a.subscribed
+	})
+	return a
+}
+
+func (a *Archive) take(line []byte, greeting bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.subscribed = true; greeting {
+		return
+	}
+	var e wire.Event
+	if err := json.Unmarshal(line, &e); err != nil {
+		a.t.Errorf("the event %q: %v", line, err)
+		return
+	}
+	highest, known := a.highest[e.Epoch]
+	switch {
+	case e.Seq <= highest:
+		a.repeats++
+		return
+	case known && e.Seq != highest+1, e.Seq > a.newest+1:
+		a.t.Errorf("a gap: %s follows %d of its epoch, and %d of any", line, highest, a.newest)
+	}
+	a.highest[e.Epoch], a.newest = e.Seq, max(a.newest, e.Seq)
+	a.events = append(a.events, e)
+}
+
+// Events returns the events so far, each once, in the order that they came.
+func (a *Archive) Events() []wire.Event {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Clip(a.events)
+}
+
+// Repeats returns how many events came again.
+func (a *Archive) Repeats() int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.repeats
+}
+
+// Count returns how many events of a type and reason have come; any reason, if it is empty.
+func (a *Archive) Count(of wire.EventType, reason string) (n int) {
+	for _, e := range a.Events() {
+		if e.Type == of && (reason == "" || e.Reason == reason) {
+			n++
+		}
+	}
+	return n
+}
+
+// Await waits until Count is at least n.
+func (a *Archive) Await(n int, of wire.EventType, reason string) {
+	a.t.Helper()
+	brokertest.Eventually(a.t, strings.TrimSpace("enough events of the kind "+string(of)+" "+reason), func() bool { return a.Count(of, reason) >= n })
+}
