@@ -104,7 +104,9 @@ func (d *daemon) gatherFaults() {
 // readyForHands reports whether a resident's hand would open the door now,
 // lockdown apart.
 func (d *daemon) readyForHands() bool {
-	return d.cameraWorks.Load() && d.lockInReach() && !d.roster.Status().Refusing
+	roster := d.roster.Status()
+	knowsNobody := roster.Refusing || roster.Fault != nil && roster.Hands == 0
+	return d.cameraWorks.Load() && d.lockInReach() && !knowsNobody
 }
 
 func (d *daemon) lockInReach() bool { return d.network.lock == nil || d.network.lock.Err() == nil }
