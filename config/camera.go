@@ -53,6 +53,6 @@ func defaultRing() Ring { return Ring{Level: 0.8, Dim: 0.2, MaxOn: Duration{10 *
 
 func (l Ring) check(r *report) {
 	between(r, "ring.level", l.Level, 0.05, 1)
-	between(r, "ring.dim", l.Dim, 0.05, 1)
+	between(r, "ring.dim", l.Dim, 0.05, 0.5)
 	r.duration("ring.max_on", l.MaxOn, time.Second, 5*time.Minute)
 }

@@ -17,7 +17,7 @@ func fields() iter.Seq2[string, reflect.Value] {
 
 func walk(section string, table reflect.Value, yield func(string, reflect.Value) bool) bool {
 	for field, value := range table.Fields() {
-		key := joinKey(section, field.Tag.Get("toml"))
+		key := joinKey(section, strings.TrimSuffix(field.Tag.Get("toml"), ",omitempty"))
 		if !yield(key, value) || isTable(field.Type) && !walk(key, value, yield) {
 			return false
 		}

@@ -45,8 +45,8 @@ func (m MQTT) checkAddress(r *report, key, address string) {
 		r.require(false, key, `must be an address such as "tls://broker.example.com:8883"`)
 		return
 	}
-	plain := slices.Contains([]string{"tcp", "mqtt", "ws"}, broker.Scheme)
-	oneOf(r, key, broker.Scheme, "tls", "ssl", "mqtts", "wss", "tcp", "mqtt", "ws")
+	plain := slices.Contains([]string{"tcp", "mqtt"}, broker.Scheme)
+	oneOf(r, key, broker.Scheme, "tls", "ssl", "mqtts", "tcp", "mqtt")
 	r.require(broker.User == nil, key, "must not hold a login; use mqtt.username and mqtt.password_file")
 	r.require(broker.Port() == "" || validPort(broker.Port()), key, "%s is no port", broker.Port())
 	r.require(!plain || m.AllowPlaintext || loopback(broker.Hostname()), key,

@@ -109,7 +109,7 @@ func (d *daemon) readyForHands() bool {
 	return d.cameraWorks.Load() && d.lockInReach() && !knowsNobody
 }
 
-func (d *daemon) lockInReach() bool { return d.network.lock == nil || d.network.lock.Err() == nil }
+func (d *daemon) lockInReach() bool { return d.network.lock == nil || d.network.lock.Connected() }
 
 func (d *daemon) state() wire.State {
 	status, roster := d.door.Status(), d.roster.Status()
