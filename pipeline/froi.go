@@ -7,8 +7,8 @@ import "math"
 // from the little finger's valley to the index finger's. The region reaches
 // from behind the knuckles to the wrist, and from side to side.
 var (
-	openLeft, openRight = -0.8, 0.95
-	openTop, openBottom = 0.4, 2.0
+	openLeft, openRight = -0.82, 1.0
+	openTop, openBottom = 0.2, 2.0
 	// The middle of a resting hand, where it narrows to the wrist.
 	wristAcross, wristAlong = 0.1, 1.8
 )

@@ -57,10 +57,11 @@ type region struct {
 // warper cuts regions out of frames.
 type warper struct {
 	region
-	silhouette canvas[uint8]
-	median     canvas[uint8]
-	smooth     canvas[float32]
-	polygon    []image.Point
+	silhouette    canvas[uint8]
+	median, limit canvas[uint8]
+	smooth        canvas[float32]
+	polygon       []image.Point
+	cuffs         cuffFinder
 }
 
 func (w *warper) close() {
@@ -68,6 +69,7 @@ func (w *warper) close() {
 	w.skin.close()
 	w.silhouette.close()
 	w.median.close()
+	w.limit.close()
 	w.smooth.close()
 }
 
@@ -77,7 +79,11 @@ func (w *warper) warp(levels *pyramid, shape outline, q quad) bool {
 	w.level.resize(image.Pt(regionCols, regionRows))
 	w.skin.resize(w.level.size)
 	w.markSkin(sizeOf(levels.level(levels.top)), shape, q)
-	return w.sample(levels, q) && w.normalise()
+	if !w.sample(levels, q) {
+		return false
+	}
+	w.cuffs.uncover(&w.region)
+	return w.normalise()
 }
 
 func (w *warper) markSkin(size image.Point, shape outline, q quad) {
@@ -115,7 +121,7 @@ func nearest(p Point) image.Point {
 // sample reads the region from the smallest level that is finer than it, after
 // a median filter against hair and hot pixels and a blur against aliasing.
 func (w *warper) sample(levels *pyramid, q quad) bool {
-	const finest = 1.4 // the least pitch, in pixels, at which the median filter spares the veins
+	const finest = 1.4 // the least pitch, in pixels; a coarser level would blur the pattern
 	n := levels.top
 	for pitch := q.pitch(); pitch < finest && n > 0; pitch *= 2 {
 		n--
@@ -133,9 +139,8 @@ func (w *warper) sample(levels *pyramid, q quad) bool {
 	}
 	part := level.Region(crop)
 	defer part.Close()
-	w.median.resize(crop.Size())
 	w.smooth.resize(crop.Size())
-	gocv.MedianBlur(part, &w.median.mat, int(3))
+	despeckle(part, &w.median, &w.limit)
 	w.median.mat.ConvertTo(&w.smooth.mat, gocv.MatTypeCV32F)
 	sigma := 0.4 * q.pitch()
 	side := 2*int(math.Ceil(2*sigma)) + 1
@@ -152,6 +157,19 @@ func (w *warper) sample(levels *pyramid, q quad) bool {
 		}
 	}
 	return true
+}
+
+// despeckle is a median filter that moves only the pixels that are far from
+// the median, such as hot ones. The rest average out better as they are.
+func despeckle(from gocv.Mat, into, limit *canvas[uint8]) {
+	const far = 16 // grey levels: two or three times the noise of a poor camera
+	into.resize(sizeOf(from))
+	limit.resize(into.size)
+	gocv.MedianBlur(from, &limit.mat, 3)
+	limit.mat.AddUChar(far)
+	gocv.Min(from, limit.mat, &into.mat)
+	limit.mat.SubtractUChar(2 * far)
+	gocv.Max(into.mat, limit.mat, &into.mat)
 }
 
 // normalise gives the skin the normal mean and variance (equations 16 to 18).

@@ -1,0 +1,92 @@
+package pipeline
+
+import (
+	"math"
+	"slices"
+)
+
+// cuffFrom is the first row of a region that a sleeve or bracelet may reach.
+const cuffFrom = regionRows * 9 / 20
+
+// cuffFinder takes sleeves and bracelets out of a region's skin. Left in, the
+// edge of one person's cuff would match that of another's.
+type cuffFinder struct {
+	// best is the gain of the best seam from the left side to each pixel,
+	// after a column of zeros.
+	best [regionCols + 1][regionRows]float32
+}
+
+// uncover clears the skin from the foremost hem down.
+func (c *cuffFinder) uncover(r *region) {
+	const (
+		hems   = 3 // a bracelet has two edges, and a sleeve one more
+		shadow = 2 // rows that a hem darkens in front of it
+	)
+	sharp := float32(4.5) * r.meanStep()
+	for range hems {
+		seam, found := c.hem(r, sharp)
+		if !found {
+			return
+		}
+		for col, first := range seam {
+			for row := first - shadow; row < regionRows; row++ {
+				r.skin.pix[row*regionCols+col] = 0
+			}
+		}
+	}
+}
+
+// hem looks for a line from side to side along which the level steps sharply
+// nearly all the way. Veins run along the hand, and none crosses the whole of it.
+func (c *cuffFinder) hem(r *region, sharp float32) (seam [regionCols]int, found bool) {
+	const leastGain = 4 // columns; a seam that is all off the skin gains nothing
+	nearlyAll := float32(0.75)
+	for col := range regionCols {
+		for row := cuffFrom; row < regionRows-1; row++ {
+			i := row*regionCols + col
+			_, before := c.previous(col, row)
+			c.best[col+1][row] = before + r.skin.pix[i]*(min(r.step(i)/sharp, 1)-nearlyAll)
+		}
+	}
+	ends := c.best[regionCols][:]
+	gain := slices.Max(ends)
+	if !(gain > leastGain) {
+		return seam, false
+	}
+	row := slices.Index(ends, gain)
+	for col := regionCols - 1; col >= 0; col-- {
+		seam[col] = row
+		row, _ = c.previous(col, row)
+	}
+	return seam, true
+}
+
+// previous is the row from which a seam best enters a pixel, and its gain so far.
+func (c *cuffFinder) previous(col, row int) (from int, gain float32) {
+	const slope = 0.25 // columns: the price of a step up or down, as a hem is nearly straight
+	gains := &c.best[col]
+	from, gain = row, gains[row]
+	if g := gains[row-1] - slope; g > gain && row > cuffFrom {
+		from, gain = row-1, g
+	}
+	if g := gains[row+1] - slope; g > gain && row < regionRows-2 {
+		from, gain = row+1, g
+	}
+	return from, gain
+}
+
+// step is how much the level changes along the hand at pixel i.
+func (r *region) step(i int) float32 {
+	return float32(math.Abs(float64(r.level.pix[i+regionCols] - r.level.pix[i-regionCols])))
+}
+
+// meanStep is the usual step on the skin that no sleeve reaches.
+func (r *region) meanStep() float32 {
+	var sum, n float32 = 1, 1
+	for row := 2 * margin; row < cuffFrom; row++ {
+		for i := row*regionCols + regionCols/4; i < row*regionCols+3*regionCols/4; i++ {
+			sum, n = sum+r.skin.pix[i]*r.step(i), n+r.skin.pix[i]
+		}
+	}
+	return sum / n
+}
