@@ -12,6 +12,7 @@ type verbs struct {
 	Identify identifyCmd `cmd:"" help:"Say whose hand each image shows."`
 	Eval     evalCmd     `cmd:"" help:"Measure recognition on a hand folder."`
 	Synth    synthCmd    `cmd:"" help:"Generate a hand folder of people who do not exist."`
+	Bench    benchCmd    `cmd:"" help:"Measure how fast this machine recognises hands."`
 }
 
 func main() {

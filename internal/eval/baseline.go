@@ -41,6 +41,9 @@ func baseline(name string, fit func(context.Context, [][]*vein.Pattern) (classif
 		if len(padding) > 0 {
 			return nil, errors.New("only dlobcod and lobcod can be padded with generated hands")
 		}
+		if len(hands) == 0 {
+			return nil, errors.New("no image to enrol is usable, in one group at least")
+		}
 		classes := make([][]*vein.Pattern, len(hands))
 		for i, hand := range hands {
 			classes[i] = hand.Patterns

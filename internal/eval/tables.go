@@ -2,8 +2,10 @@ package eval
 
 import (
 	"fmt"
-	"math"
 	"strings"
+
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 
 	"veind/internal/cli"
 )
@@ -23,13 +25,15 @@ func (t *Table) addRate(name string, r Rate) {
 	}
 }
 
-// Protocol says in a sentence or three what was measured.
+// Protocol says in a few lines what was measured.
 func (r *Result) Protocol() string {
 	parts := []string{fmt.Sprintf("Method %s on %s of %s of %s.", r.Method,
 		cli.Count(r.Images, "image", "images"), cli.Count(r.Hands, "hand", "hands"), cli.Count(r.People, "person", "people"))}
-	enrolled := "The first " + cli.Count(r.Enrol, "image", "images") + " of each hand enrolled"
+	enrolled := cli.Count(r.Enrol, "image", "images") + " of each hand enrolled, "
 	if r.Splits > 0 {
-		enrolled = fmt.Sprintf("%s of each hand enrolled, in %s", cli.Count(r.Enrol, "image", "images"), cli.Count(r.Splits, "random split", "random splits"))
+		enrolled += "in " + cli.Count(r.Splits, "random split", "random splits")
+	} else {
+		enrolled += "from the first"
 	}
 	if r.Groups == 1 {
 		parts = append(parts, enrolled+"; no strangers.")
@@ -47,7 +51,9 @@ func (r *Result) Protocol() string {
 	return strings.Join(parts, "\n")
 }
 
-func oneIn(rate float64) string { return fmt.Sprintf("1 in %.0f", math.Round(1/rate)) }
+func oneIn(rate float64) string {
+	return message.NewPrinter(language.BritishEnglish).Sprintf("1 in %.0f", 1/rate)
+}
 
 // Tables returns the main figures, then those of the changes and the forgeries, if any.
 func (r *Result) Tables() []Table {
@@ -84,8 +90,8 @@ func (r *Result) mainTable() Table {
 		t.addRate("Strangers accepted at "+oneIn(c.Stated), c.Observed)
 	}
 	if r.Hindsight != nil {
-		t.add("Equal error rate (EER)", Percent(r.EER))
-		t.add("Least FNIR with no stranger in", Percent(r.FNIRAtZero))
+		t.add("Equal error rate (EER)", Percent(r.EER), "", "")
+		t.add("Least FNIR with no stranger in", Percent(r.FNIRAtZero), "", "")
 	}
 	return t
 }

@@ -46,11 +46,8 @@ func (g *Grid) Row(y int) []float32 {
 
 // At interpolates the grid at a point. Beyond its border the border repeats.
 func (g *Grid) At(x, y float32) float32 {
-	col, row := int(x), int(y)
-	if x < 0 || y < 0 || col > g.Width-2 || row > g.Height-2 {
-		x, y = Clamp(x, 0, float32(g.Width-1)), Clamp(y, 0, float32(g.Height-1))
-		col, row = min(int(x), g.Width-2), min(int(y), g.Height-2)
-	}
+	x, y = Clamp(x, 0, float32(g.Width-1)), Clamp(y, 0, float32(g.Height-1))
+	col, row := min(int(x), g.Width-2), min(int(y), g.Height-2)
 	i, across := row*g.Width+col, x-float32(col)
 	upper, lower := g.Pix[i:i+2], g.Pix[i+g.Width:][:2]
 	return Mix(Mix(upper[0], upper[1], across), Mix(lower[0], lower[1], across), y-float32(row))
@@ -127,16 +124,16 @@ func Mix(a, b, share float32) float32 {
 	return a + (b-a)*share
 }
 
-// Clamp limits value to [low, high]. It is quicker than min and max, which
-// have to look for NaNs.
+// Clamp limits value to [low, high], and turns NaN into low. It is quicker than
+// min and max, which pass NaNs on.
 func Clamp(value, low, high float32) float32 {
-	if value < low {
-		return low
-	}
 	if value > high {
 		return high
 	}
-	return value
+	if value > low {
+		return value
+	}
+	return low
 }
 
 // Level rounds value to the nearest grey level that a frame can hold.

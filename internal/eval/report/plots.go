@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgsvg"
 
 	"veind/internal/eval"
 )
@@ -39,10 +40,9 @@ func plots(result *eval.Result) ([]figure, error) {
 		if p == nil {
 			continue
 		}
-		svg, err := p.WriterTo(12*vg.Centimeter, 9*vg.Centimeter, "svg")
-		if err != nil {
-			return nil, err
-		}
+		const margin = 6 // points; the browser's font may be wider than the one measured
+		svg := vgsvg.New(12*vg.Centimeter, 9*vg.Centimeter)
+		p.Draw(draw.Crop(draw.New(svg), margin, -margin, margin, -margin))
 		var file bytes.Buffer
 		if _, err := svg.WriteTo(&file); err != nil {
 			return nil, err
@@ -55,7 +55,7 @@ func plots(result *eval.Result) ([]figure, error) {
 func newPlot(across, up string) *plot.Plot {
 	p := plot.New()
 	p.X.Label.Text, p.Y.Label.Text = across, up
-	p.Legend.Top = true
+	p.Legend.Top, p.Legend.Padding = true, 3
 	for _, style := range []*draw.TextStyle{&p.X.Label.TextStyle, &p.Y.Label.TextStyle, &p.X.Tick.Label, &p.Y.Tick.Label, &p.Legend.TextStyle} {
 		style.Font.Variant = "Sans"
 	}
@@ -127,23 +127,25 @@ func det(result *eval.Result) (*plot.Plot, error) {
 	// The axes are logarithmic, and end in a decade that no count of attempts reaches.
 	residents, strangers := result.Attempts()
 	decades := int(math.Log10(float64(max(len(residents), len(strangers))))) + 1
-	floor := math.Pow10(-decades)
+	place := func(fpir, fnir float64) plotter.XY {
+		return plotter.XY{X: max(math.Log10(fpir)+float64(decades), 0), Y: max(math.Log10(fnir)+float64(decades), 0)}
+	}
 	p := newPlot("Strangers accepted (FPIR)", "Residents missed (FNIR)")
-	ticks := plot.ConstantTicks{{Value: floor, Label: "0"}}
+	ticks := plot.ConstantTicks{{Value: 0, Label: "0"}}
 	for decade := range decades {
-		ticks = append(ticks, plot.Tick{Value: math.Pow10(-decade), Label: fmt.Sprintf("%g%%", math.Pow10(2-decade))})
+		ticks = append(ticks, plot.Tick{Value: float64(decades - decade), Label: fmt.Sprintf("%g%%", math.Pow10(2-decade))})
 	}
 	for _, axis := range []*plot.Axis{&p.X, &p.Y} {
-		axis.Min, axis.Max, axis.Scale, axis.Tick.Marker = floor, 1, plot.LogScale{}, ticks
+		axis.Min, axis.Max, axis.Tick.Marker = 0, float64(decades), ticks
 	}
 	points := make(plotter.XYs, len(curve))
 	for i, point := range curve {
-		points[i] = plotter.XY{X: max(point.FPIR, floor), Y: max(point.FNIR, floor)}
+		points[i] = place(point.FPIR, point.FNIR)
 	}
 	if _, err := addLine(p, points, blue); err != nil || result.Decisions == nil {
 		return p, err
 	}
-	door, err := plotter.NewScatter(plotter.XYs{{X: max(result.FPIR.Rate, floor), Y: max(result.FNIR.Rate, floor)}})
+	door, err := plotter.NewScatter(plotter.XYs{place(result.FPIR.Rate, result.FNIR.Rate)})
 	if err != nil {
 		return nil, err
 	}
