@@ -31,8 +31,8 @@ type band struct {
 	// peaks holds the last screening of each row, in so many spans.
 	peaks []kernel.Peaks
 	spans int
-	// steps counts the steps done in this run.
-	steps atomic.Int64
+	// state is twice the steps done in this run, plus one during a step.
+	state atomic.Int64
 	_     cpu.CacheLinePad
 }
 

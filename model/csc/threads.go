@@ -13,9 +13,9 @@ type crew struct {
 	working atomic.Int64
 }
 
-// SetThreads lets Code use up to n threads, which wait for each other by
-// spinning. It pays only while processors are idle: to code many signals, give
-// each goroutine a Pursuit. The result is the same for every n.
+// SetThreads lets Code use up to n threads. That pays only while processors are
+// idle: to code many signals, give each goroutine a Pursuit. The result is the
+// same for every n.
 func (p *Pursuit) SetThreads(n int) {
 	n = max(min(n, len(p.bands)/2), 1) // each needs an even and an odd band to keep busy
 	p.crew.helpers = nil
@@ -29,43 +29,64 @@ func (p *Pursuit) SetThreads(n int) {
 
 func (p *Pursuit) run() {
 	for i := range p.bands {
-		p.bands[i].steps.Store(0)
+		p.bands[i].state.Store(0)
 	}
 	p.crew.working.Store(int64(len(p.crew.helpers)))
 	for _, helper := range p.crew.helpers {
 		go helper()
 	}
+	if len(p.crew.helpers) > 0 {
+		runtime.Gosched() // other threads are slow to take the newest goroutine, so trade places with it
+	}
 	p.work(0)
-	await(&p.crew.working, 0)
+	for i := range p.bands {
+		p.advance(i, p.sweeps*stepsPerSweep)
+	}
+	for n := p.crew.working.Load(); n > 0; n = p.crew.working.Load() {
+		awaitChange(&p.crew.working, n)
+	}
 }
 
-// work takes one thread's share of the bands through every step. In each step
-// an even band goes before its two neighbours, whichever thread has them, and
-// that alone fixes the result.
+// work takes one thread's share of the bands through every step.
 func (p *Pursuit) work(thread int) {
 	threads := len(p.crew.helpers) + 1
 	first, end := len(p.bands)*thread/threads, len(p.bands)*(thread+1)/threads
 	for step := range p.sweeps * stepsPerSweep {
 		for odd := range 2 {
 			for i := first + (first+odd)%2; i < end; i += 2 {
-				if i > 0 {
-					await(&p.bands[i-1].steps, step+odd)
-				}
-				if i+1 < len(p.bands) {
-					await(&p.bands[i+1].steps, step+odd)
-				}
-				p.step(&p.bands[i], step)
-				p.bands[i].steps.Add(1)
+				p.advance(i, step+1)
 			}
 		}
 	}
 }
 
-// await spins until count is want. A step of a band takes microseconds, less
-// than it takes to wake a sleeping thread.
-func await(count *atomic.Int64, want int) {
-	const patience = 1 << 12 // turns, a few microseconds, before others may run
-	for turn := 1; count.Load() != int64(want); turn++ {
+// advance returns once band i, if there is one, has done so many steps. In each
+// step an even band goes before its two neighbours, and that alone fixes the
+// result. So a thread need not wait for one that is behind: it does the step itself.
+func (p *Pursuit) advance(i, steps int) {
+	if i < 0 || i >= len(p.bands) {
+		return
+	}
+	b := &p.bands[i]
+	for state := b.state.Load(); int(state/2) < steps; state = b.state.Load() {
+		if state%2 == 1 {
+			awaitChange(&b.state, state)
+			continue
+		}
+		step := int(state / 2)
+		p.advance(i-1, step+i%2)
+		p.advance(i+1, step+i%2)
+		if b.state.CompareAndSwap(state, state+1) {
+			p.step(b, step)
+			b.state.Add(1)
+		}
+	}
+}
+
+// awaitChange spins, since a band's step takes less time than waking a thread.
+func awaitChange(value *atomic.Int64, old int64) {
+	const patience = 1 << 16 // turns, about two steps, before other goroutines may run
+	for turn := 1; value.Load() == old; turn++ {
 		if turn%patience == 0 {
 			runtime.Gosched()
 		}
