@@ -62,3 +62,20 @@ func checkText(text string) error {
 	}
 	return nil
 }
+
+// Limits puts in words all that decides when and where the person may enter.
+func (p Person) Limits() string {
+	var parts []string
+	for _, part := range [][2]string{
+		{"groups", strings.Join(p.Groups, ", ")},
+		{"doors", strings.Join(p.Doors, ", ")},
+		{"schedule", string(p.Schedule)},
+		{"from", string(p.ValidFrom)},
+		{"until", string(p.ValidUntil)},
+	} {
+		if part[1] != "" {
+			parts = append(parts, part[0]+" "+part[1])
+		}
+	}
+	return strings.Join(parts, "; ")
+}

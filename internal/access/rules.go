@@ -121,6 +121,12 @@ func (r *Rules) Validate() error {
 	return nil
 }
 
+// Summary counts what the rules hold.
+func (r *Rules) Summary() string {
+	return fmt.Sprintf("people %d, groups %d, schedules %d, holidays %d, doors held open %d",
+		len(r.People), len(r.Groups), len(r.Schedules), len(r.Holidays), len(r.HoldOpen))
+}
+
 func (r *Rules) zone() (*time.Location, error) {
 	if r.Timezone == "" {
 		return time.Local, nil

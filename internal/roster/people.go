@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"veind/internal/access"
 	"veind/model"
@@ -49,10 +50,24 @@ func (r *Roster) People() []Entry {
 	ids = slices.Compact(ids)
 	entries := make([]Entry, len(ids))
 	for i, id := range ids {
-		entries[i] = Entry{ID: id, Removed: g.Removed[id], Revoked: g.Fleet[id].Revoked, Hands: handsOf(hands, id), Local: s.people[id].hands}
-		entries[i].Details, entries[i].Managed = s.details(id)
+		entries[i] = s.entry(id, hands, g)
 	}
 	return entries
+}
+
+// Person returns the entry of an ID, and whether People would hold it.
+func (r *Roster) Person(id string) (Entry, bool) {
+	s := r.service.Load()
+	entry := s.entry(id, s.gallery.Hands(), r.guard.now())
+	_, enrolled := s.people[id]
+	_, listed := s.policy.Rules().People[id]
+	return entry, enrolled || listed || entry.Removed || entry.Revoked || len(entry.Hands) > 0
+}
+
+func (s *service) entry(id string, hands []model.Hand, g *guard) Entry {
+	entry := Entry{ID: id, Removed: g.Removed[id], Revoked: g.Fleet[id].Revoked, Hands: handsOf(hands, id), Local: s.people[id].hands}
+	entry.Details, entry.Managed = s.details(id)
+	return entry
 }
 
 func (s *service) details(id string) (details access.Person, managed bool) {
@@ -172,11 +187,11 @@ func (r *Roster) save(s *service, p record, details *access.Person) error {
 	return nil
 }
 
-// Rules returns the rules in force, or nil, and whether they are the fleet's. Do not change them.
-func (r *Roster) Rules() (rules *access.Rules, managed bool) {
-	s := r.service.Load()
-	return s.rules, s.fleetRules
-}
+// Rules returns the rules in force, or nil. Do not change them.
+func (r *Roster) Rules() *access.Rules { return r.service.Load().rules }
+
+// Zone returns the time zone in which the rules are read.
+func (r *Roster) Zone() *time.Location { return r.service.Load().policy.Zone() }
 
 // SetRules replaces the door's own rules. With nil there are none.
 func (r *Roster) SetRules(rules *access.Rules) error {

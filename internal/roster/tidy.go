@@ -3,7 +3,6 @@ package roster
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"runtime/debug"
 	"slices"
 
@@ -43,7 +42,7 @@ func (r *Roster) tidy() error {
 // dropErased takes the erased out of service, and marks their files.
 func (s *service) dropErased(g *guard) {
 	hands := s.gallery.Hands()
-	for _, id := range slices.Concat(slices.Collect(maps.Keys(g.Removed)), slices.Collect(maps.Keys(g.Fleet))) {
+	for _, id := range g.named() {
 		p, enrolled := s.people[id]
 		if enrolled && g.erases(id, p.Revocations) || g.erases(id, g.FleetVersion) && s.unreadable[personFile(id)] != nil {
 			delete(s.people, id)
