@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 
 	"golang.org/x/term"
 
@@ -116,5 +117,20 @@ func (a *app) say(result any, format string, args ...any) error {
 // printLine prints one line on standard output, made safe for a terminal.
 func printLine(format string, args ...any) error {
 	_, err := fmt.Println(cli.Text(fmt.Sprintf(format, args...)))
+	return err
+}
+
+// confirm asks whether to go on, unless that has been answered with --yes.
+func confirm(ctx context.Context, yes bool, warning string) error {
+	if yes {
+		return nil
+	}
+	if !interactive() {
+		return control.Errorf(control.Refused, "%s Nothing was changed: add --yes to go on", warning)
+	}
+	answer, err := readLine(ctx, warning+" Go on? [y/N]")
+	if answer = strings.ToLower(strings.TrimSpace(answer)); ctx.Err() == nil && answer != "y" && answer != "yes" {
+		return control.Errorf(control.Refused, "nothing was changed")
+	}
 	return err
 }

@@ -28,7 +28,23 @@ const (
 
 func verbs() []verb {
 	return []verb{
+		{setUp, "clock", "Show the door's time, or vouch for it.", new(clockCmd)},
+		{setUp, "completion", "Print what a shell needs to complete commands.", new(completionCmd)},
+
+		{people, "enrol", "Enrol a hand at the camera.", new(enrolCmd)},
+		{people, "people", "List, change and remove people.", new(peopleCmd)},
+		{people, "rules", "Say who may enter, and when.", new(rulesCmd)},
+		{people, "test", "Identify a hand without unlocking, and explain the result.", new(testCmd)},
+
 		{operate, "status", "Show the door at a glance.", new(statusCmd)},
+		{operate, "events", "Show, follow or export the journal.", new(eventsCmd)},
+		{operate, "unlock", "Unlock the door once.", new(unlockCmd)},
+		{operate, "hold-open", "Keep the door unlocked for a time.", new(holdOpenCmd)},
+		{operate, "lock", "Lock the door now.", new(lockCmd)},
+		{operate, "lockdown", "Refuse everyone, or end that.", new(lockdownCmd)},
+
+		{maintain, "backup", "Write the door's people and state to an encrypted file.", new(backupCmd)},
+		{maintain, "restore", "Put a backup back, as on a new board.", new(restoreCmd)},
 		{maintain, "safe-state", "Lock the door and turn the ring off, after a crash.", new(safeStateCmd)},
 	}
 }
@@ -39,7 +55,7 @@ func main() {
 	if i := slices.IndexFunc(offered, func(v verb) bool { return len(os.Args) > 1 && v.name == os.Args[1] }); i >= 0 {
 		offered = offered[i : i+1]
 	}
-	var options []kong.Option
+	options := []kong.Option{kong.PostBuild(completing)}
 	for _, v := range offered {
 		options = append(options, kong.DynamicCommand(v.name, v.help, v.group, v.command))
 	}

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 )
 
 // Unfinished ends the name of a file that Replace is still writing. One found
@@ -126,6 +127,9 @@ func (f Folder) Remove(name string) error { return os.Remove(f.path(name)) }
 
 // Sync makes the folder's list of names last.
 func (f Folder) Sync() error {
+	if runtime.GOOS == "windows" {
+		return nil // it cannot sync a folder
+	}
 	dir, err := os.Open(string(f))
 	if err != nil {
 		return err

@@ -1,0 +1,191 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"veind/internal/cli"
+	"veind/internal/control"
+	"veind/internal/disk"
+)
+
+type passphraseFlag struct {
+	PassphraseFile string `placeholder:"FILE" help:"Take the passphrase from the first line of this file, instead of asking."`
+}
+
+// passphrase reads the file, or else asks once for each prompt.
+func (f passphraseFlag) passphrase(ctx context.Context, prompts ...string) (string, error) {
+	if f.PassphraseFile != "" {
+		text, err := os.ReadFile(f.PassphraseFile)
+		line, _, _ := strings.Cut(strings.TrimPrefix(string(text), byteOrderMark), "\n")
+		return strings.TrimSuffix(line, "\r"), err
+	}
+	stdin := int(os.Stdin.Fd())
+	echoing, err := term.GetState(stdin)
+	if err != nil {
+		return "", control.Errorf(control.Invalid, "there is no terminal to ask for the passphrase on: give --passphrase-file")
+	}
+	defer term.Restore(stdin, echoing) //nolint:errcheck // after Ctrl-C, all that can be done
+	var first string
+	for i, prompt := range prompts {
+		fmt.Fprint(os.Stderr, prompt, " ")
+		typed, err := await(ctx, func() (string, error) {
+			defer fmt.Fprintln(os.Stderr)
+			typed, err := term.ReadPassword(stdin)
+			return string(typed), err
+		})
+		if err != nil {
+			return "", err
+		}
+		if i > 0 && typed != first {
+			return "", control.Errorf(control.Invalid, "the passphrases differ: run the command again")
+		}
+		first = typed
+	}
+	return first, nil
+}
+
+type backupCmd struct {
+	File string `arg:"" help:"The file to write."`
+	passphraseFlag
+	Force bool `help:"Replace the file if it exists."`
+}
+
+func (backupCmd) Help() string {
+	return `The file holds people, hands, rules, removals, the installed release, the calibration and the door's place in its fleet, encrypted with a passphrase of 12 characters or more. Copy the config yourself; 'veinctl events --csv' exports the journal.
+
+Example:
+  veinctl backup front.backup`
+}
+
+func (c backupCmd) Run(ctx context.Context, a *app) error {
+	if info, err := os.Lstat(c.File); err == nil && (!c.Force || !info.Mode().IsRegular()) {
+		return control.Errorf(control.Refused, "%s exists: choose another name, or replace a file with --force", c.File)
+	}
+	passphrase, err := c.passphrase(ctx, "Passphrase for the backup:", "Once more:")
+	if err != nil {
+		return err
+	}
+	var written transfer
+	err = disk.Replace(disk.Folder(filepath.Dir(c.File)), filepath.Base(c.File), func(w io.Writer) error {
+		_, err := stream(ctx, a, control.Backup, control.BackupRequest{Passphrase: passphrase}, control.Streams{Download: io.MultiWriter(w, &written)})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	result := struct {
+		File  string `json:"file"`
+		Bytes int64  `json:"bytes"`
+	}{c.File, written.bytes}
+	return a.say(result, "Wrote %s (%d kB). Without the passphrase it cannot be opened.", c.File, (written.bytes+999)/1000)
+}
+
+// transfer counts bytes, and says each second how many have passed.
+type transfer struct {
+	bytes int64
+	next  time.Time
+}
+
+func (t *transfer) Write(piece []byte) (int, error) {
+	t.bytes += int64(len(piece))
+	if now := time.Now(); now.After(t.next) {
+		if !t.next.IsZero() {
+			cli.Warnf("%d MB so far.", t.bytes/1e6)
+		}
+		t.next = now.Add(time.Second)
+	}
+	return len(piece), nil
+}
+
+type restoreCmd struct {
+	File string `arg:"" help:"A file from 'veinctl backup'."`
+	passphraseFlag
+	Yes    bool `short:"y" xor:"ask" help:"Do not ask first."`
+	DryRun bool `xor:"ask" help:"Only show what would change."`
+}
+
+func (restoreCmd) Help() string {
+	return `It adds what the backup has and the door lacks, undoes no removal and lowers no version. A new board cannot know who was removed after the backup was made, so everyone is listed first for you to confirm, and a fleet's door refuses hands until it has the fleet's current removals.
+
+Example:
+  veinctl restore front.backup`
+}
+
+func (c restoreCmd) Run(ctx context.Context, a *app) error {
+	file, err := os.Open(c.File)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return errors.Join(err, control.Errorf(control.Invalid, "%s is not a file: name one from 'veinctl backup'", c.File))
+	}
+	passphrase, err := c.passphrase(ctx, "The backup's passphrase:")
+	if err != nil {
+		return err
+	}
+	send := func(commit bool) (control.Restoration, error) {
+		upload := io.TeeReader(io.NewSectionReader(file, 0, info.Size()), new(transfer))
+		return stream(ctx, a, control.Restore, control.RestoreRequest{Passphrase: passphrase, Commit: commit}, control.Streams{Upload: upload})
+	}
+
+	plan, err := send(false)
+	if err != nil {
+		return err
+	}
+	if c.DryRun {
+		return a.print(plan, func() error { return printRestoration(os.Stdout, plan) })
+	}
+	if err := printRestoration(os.Stderr, plan); err != nil {
+		return err
+	}
+	if err := confirm(ctx, c.Yes, "Anyone listed who has left since must be removed again afterwards."); err != nil {
+		return err
+	}
+	done, err := send(true)
+	if err != nil {
+		return err
+	}
+	text := "Restored " + cli.Count(len(done.People), "person", "people") + "."
+	if len(done.Files) > 0 {
+		text += " Now run 'sudo systemctl restart veind', to take up " + strings.Join(done.Files, " and ") + "."
+	}
+	return a.say(done, "%s", text)
+}
+
+func printRestoration(w io.Writer, plan control.Restoration) error {
+	t := cli.NewTable(w)
+	t.Row("Made", plan.Made.Local().Format(time.DateTime))
+	for _, id := range plan.People {
+		t.Row("Adds", id)
+	}
+	if len(plan.People) == 0 {
+		t.Row("Adds", "nobody")
+	}
+	for _, id := range plan.Removed {
+		t.Row("Removes", id)
+	}
+	if plan.Version > 0 {
+		t.Row("Release", fmt.Sprint(plan.Version))
+	}
+	for _, name := range plan.Files {
+		t.Row("File", name)
+	}
+	if plan.Lockdown {
+		t.Row("Lockdown", "on")
+	}
+	if plan.AwaitsFleet {
+		t.Row("Fleet", "hands will be refused until the current list of removals arrives")
+	}
+	return t.Flush()
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"context"
+
+	"veind/internal/access"
+	"veind/internal/cli"
+	"veind/internal/control"
+)
+
+// detailFlags change a person's details. An empty value clears one.
+type detailFlags struct {
+	Name     *string          `help:"The name to show, if not the ID."`
+	Group    []string         `placeholder:"GROUP" help:"Their groups in the access rules, in place of any they had."`
+	Door     []string         `placeholder:"DOOR" help:"The only doors that they may use."`
+	Schedule *access.Schedule `help:"When they may enter: a schedule's name, or periods such as 'Mon-Fri 08:00-18:00'."`
+	From     *access.Date     `placeholder:"DATE" help:"Their first day."`
+	Until    *access.Date     `placeholder:"DATE" help:"Their last day."`
+}
+
+func (f detailFlags) change(id string) control.Change {
+	return control.Change{Person: id, Name: f.Name, Groups: f.Group, Doors: f.Door, Schedule: f.Schedule, ValidFrom: f.From, ValidUntil: f.Until}
+}
+
+type enrolCmd struct {
+	ID      string      `arg:"" name:"name" help:"The person's ID, which never changes: any text, such as ada or a staff number."`
+	Hand    string      `placeholder:"LABEL" help:"A label for the hand, such as left."`
+	Add     bool        `xor:"how" help:"Give someone who is enrolled another hand."`
+	Replace bool        `xor:"how" help:"Refresh one of their hands."`
+	Duress  bool        `help:"With --add: this hand opens the door and raises a silent alarm."`
+	Details detailFlags `embed:""`
+}
+
+func (enrolCmd) Help() string {
+	return `The person shows one hand three times, then once more as a test. Hands open nothing meanwhile; the exit button works. Ctrl-C saves nothing. Ask for their consent first.
+
+Examples:
+  veinctl enrol ada --name "Ada Lovelace" --hand right
+  veinctl enrol ada --add --hand left --duress
+  veinctl enrol plumber --schedule "Mon-Fri 08:00-18:00" --until 2027-03-31`
+}
+
+func (c enrolCmd) Run(ctx context.Context, a *app) error {
+	if err := access.CheckName(c.ID); err != nil { // JSON would mend bad UTF-8 unseen
+		return control.Errorf(control.Invalid, "%v", err)
+	}
+	request := control.EnrolRequest{Change: c.Details.change(c.ID), Hand: c.Hand, Add: c.Add, Replace: c.Replace, Duress: c.Duress}
+	done, err := call(ctx, a, control.Enrol, request)
+	if err != nil {
+		return err
+	}
+	err = a.say(done, "Enrolled %s, hand %q. The test scored %.2f, and %.2f is needed.", done.Person, done.Hand, done.Score, done.Threshold)
+	if done.Denied != "" {
+		cli.Warnf("The door would not open for them now: %s.", done.Denied.Explain())
+	}
+	return err
+}

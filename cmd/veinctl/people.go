@@ -1,0 +1,173 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"veind/internal/cli"
+	"veind/internal/control"
+)
+
+type peopleCmd struct {
+	List      peopleListCmd      `cmd:"" default:"1" help:"List everyone, and whether they could enter now."`
+	Show      peopleShowCmd      `cmd:"" help:"Show one person."`
+	Set       peopleSetCmd       `cmd:"" help:"Change a person's name, groups, schedule or dates."`
+	Remove    peopleRemoveCmd    `cmd:"" help:"Keep a person out, and erase their hands."`
+	Reinstate peopleReinstateCmd `cmd:"" help:"Undo a removal."`
+}
+
+func (peopleCmd) Help() string { return "Example:\n  veinctl people list" }
+
+type personArg struct {
+	ID string `arg:"" help:"The person's ID."`
+}
+
+type peopleListCmd struct{}
+
+func (peopleListCmd) Help() string { return "Example:\n  veinctl people list --json" }
+
+func (peopleListCmd) Run(ctx context.Context, a *app) error {
+	everyone, err := call(ctx, a, control.ListPeople, control.None{})
+	if err != nil {
+		return err
+	}
+	return a.print(everyone, func() error {
+		if len(everyone) == 0 {
+			return printLine("Nobody is enrolled. Start with 'veinctl enrol NAME'.")
+		}
+		out := bufio.NewWriter(os.Stdout)
+		t := cli.NewTable(out, "ID", "NAME", "HANDS", "NOW", "LIMITS")
+		for _, p := range everyone {
+			t.Row(p.ID, cmp.Or(p.Name, "-"), strconv.Itoa(len(p.Hands)), standing(p), cmp.Or(p.Limits(), "-"))
+		}
+		return errors.Join(t.Flush(), out.Flush())
+	})
+}
+
+// standing says in a word whether the person could enter now.
+func standing(p control.Person) string {
+	switch {
+	case p.Revoked:
+		return "revoked"
+	case p.Denied != "":
+		return string(p.Denied)
+	case len(p.Hands) == 0:
+		return "no_hands"
+	}
+	return "allowed"
+}
+
+type peopleShowCmd struct{ personArg }
+
+func (peopleShowCmd) Help() string { return "Example:\n  veinctl people show ada" }
+
+func (c peopleShowCmd) Run(ctx context.Context, a *app) error {
+	return showPerson(ctx, a, control.ShowPerson, c.ID)
+}
+
+// showPerson calls a verb that answers with a person, and prints them.
+func showPerson[Q any](ctx context.Context, a *app, v control.Verb[Q, control.Person], request Q) error {
+	p, err := call(ctx, a, v, request)
+	if err != nil {
+		return err
+	}
+	return a.print(p, func() error { return printPerson(p) })
+}
+
+func printPerson(p control.Person) error {
+	t := cli.NewTable(os.Stdout)
+	for _, row := range [][2]string{
+		{"ID", p.ID}, {"Name", p.Name}, {"Groups", strings.Join(p.Groups, ", ")}, {"Doors", strings.Join(p.Doors, ", ")},
+		{"Schedule", string(p.Schedule)}, {"From", string(p.ValidFrom)}, {"Until", string(p.ValidUntil)},
+	} {
+		if row[1] != "" {
+			t.Row(row[:]...)
+		}
+	}
+	for _, hand := range p.Hands {
+		text := strconv.Quote(hand.Label) + ", " + cli.Count(hand.Images, "image", "images")
+		if hand.Local {
+			text += ", enrolled at this door"
+		}
+		if p.DuressHand != "" && strings.EqualFold(hand.Label, p.DuressHand) {
+			text += ", raises the duress alarm"
+		}
+		t.Row("Hand", text)
+	}
+	if p.Managed {
+		t.Row("Details", "from the fleet's release")
+	}
+	switch {
+	case p.Revoked:
+		t.Row("Now", "revoked by the fleet; undo that with 'veinctl fleet reinstate'")
+	case p.Denied != "":
+		t.Row("Now", standing(p)+": "+p.Denied.Explain())
+	case len(p.Hands) == 0:
+		t.Row("Now", "has no hand here; give them one with 'veinctl enrol'")
+	default:
+		t.Row("Now", standing(p))
+	}
+	return t.Flush()
+}
+
+type peopleSetCmd struct {
+	personArg
+	Details    detailFlags `embed:""`
+	DuressHand *string     `placeholder:"LABEL" help:"Which of their hands raises the silent alarm."`
+}
+
+func (peopleSetCmd) Help() string {
+	return `What is not named stays as it is, and an empty value clears a detail.
+
+Examples:
+  veinctl people set ada --group staff,cleaners --until 2027-12-31
+  veinctl people set ada --until ""`
+}
+
+func (c peopleSetCmd) Run(ctx context.Context, a *app) error {
+	change := c.Details.change(c.ID)
+	change.DuressHand = c.DuressHand
+	if reflect.DeepEqual(change, control.Change{Person: c.ID}) {
+		return control.Errorf(control.Invalid, "say what to change, as in --until 2027-12-31; 'veinctl people set --help' lists the rest")
+	}
+	return showPerson(ctx, a, control.SetPerson, change)
+}
+
+type peopleRemoveCmd struct{ personArg }
+
+func (peopleRemoveCmd) Help() string {
+	return `It acts at once, and outlasts restarts, releases and restored backups. It is for this door; 'veinctl fleet revoke' is for all.
+
+Example:
+  veinctl people remove ada`
+}
+
+func (c peopleRemoveCmd) Run(ctx context.Context, a *app) error {
+	removal, err := call(ctx, a, control.Remove, c.ID)
+	if err != nil {
+		return err
+	}
+	if len(removal.Copies) == 0 {
+		return a.say(removal, "Removed %s. This door's files no longer hold their hands; earlier backups do.", removal.Person)
+	}
+	return a.say(removal, "Removed %s. Their hands are still in %s.", removal.Person, strings.Join(removal.Copies, "; and in "))
+}
+
+type peopleReinstateCmd struct{ personArg }
+
+func (peopleReinstateCmd) Help() string {
+	return `Erased hands do not come back, so enrol the person again afterwards.
+
+Example:
+  veinctl people reinstate ada`
+}
+
+func (c peopleReinstateCmd) Run(ctx context.Context, a *app) error {
+	return showPerson(ctx, a, control.Reinstate, c.ID)
+}
