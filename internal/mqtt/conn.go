@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	mathrand "math/rand/v2"
 	"net"
@@ -114,6 +115,9 @@ func dial(ctx context.Context, o Options, address string) (*Conn, error) {
 		err = token.Error()
 	case <-ctx.Done():
 		err = fmt.Errorf("no answer: %w", ctx.Err())
+	}
+	if errors.Is(err, io.EOF) {
+		err = fmt.Errorf("%w: it may want TLS or, if it is NATS, a site and door with no space or dot", err)
 	}
 	if err != nil {
 		c.Abort(err)
