@@ -1,6 +1,6 @@
 // Package member holds what makes a door part of a fleet: its own keys and the
-// key that it trusts. A Bundle comes in from the fleet's manager, and the
-// Membership in it is kept in the door's state folder.
+// key that it trusts. A Membership comes in as a bundle from the fleet's
+// manager, and is kept in the door's state folder.
 package member
 
 import (
@@ -18,7 +18,7 @@ import (
 // it stands alone.
 const File = "fleet.json"
 
-// Format is the version of memberships and bundles that this build writes, and
+// Format is the version of a membership that this build writes, and
 // the newest that it reads.
 const Format = 1
 
@@ -27,8 +27,8 @@ type Membership struct {
 	Format int    `json:"format"`
 	Site   string `json:"site"`
 	Door   string `json:"door"`
-	// Server is the address of the folder that a door polls, if there is one.
-	Server string `json:"server,omitempty"`
+	// Server is the address of the folder that a door may poll.
+	Server string `json:"server"`
 	// Trusted signs all that the door accepts from the network.
 	Trusted minisign.PublicKey `json:"trusted_key"`
 	// Signing signs the door's reports and replies.
@@ -37,12 +37,7 @@ type Membership struct {
 	Identity Identity `json:"identity"`
 	// Notices opens the polled announcement and revocations. All doors share it.
 	Notices Identity `json:"notices_identity"`
-}
-
-// Bundle is all that a new door needs in order to join.
-type Bundle struct {
-	Membership
-	Broker Broker `json:"broker"`
+	Broker  Broker   `json:"broker"`
 }
 
 // Broker is how to reach and log in to the fleet's MQTT broker.
@@ -57,19 +52,25 @@ type Broker struct {
 	AllowPlaintext bool `json:"allow_plaintext,omitempty"`
 }
 
-// Parse reads a bundle, or a membership, which is a bundle without a broker.
-func Parse(data []byte) (Bundle, error) {
-	var b Bundle
-	err := json.Unmarshal(data, &b)
+// Marshal returns the membership as a bundle.
+func (m Membership) Marshal() ([]byte, error) {
+	data, err := json.MarshalIndent(m, "", "  ")
+	return append(data, '\n'), err
+}
+
+// Parse reverses Marshal.
+func Parse(data []byte) (Membership, error) {
+	var m Membership
+	err := json.Unmarshal(data, &m)
 	switch {
-	case b.Format > Format:
-		return Bundle{}, fmt.Errorf("it has format %d and this version reads %d: upgrade veind", b.Format, Format)
+	case m.Format > Format:
+		return Membership{}, fmt.Errorf("it has format %d and this version reads %d: upgrade veind", m.Format, Format)
 	case err != nil:
-		return Bundle{}, fmt.Errorf("it is damaged or of another kind: %w", err)
-	case b.Format < 1 || b.Trusted.ID() == 0 || b.Signing.ID() == 0 || b.Identity.X25519Identity == nil || b.Notices.X25519Identity == nil:
-		return Bundle{}, errors.New("it lacks a door's keys")
+		return Membership{}, fmt.Errorf("it is damaged or of another kind: %w", err)
+	case m.Format < 1 || m.Trusted.ID() == 0 || m.Signing.ID() == 0 || m.Identity.X25519Identity == nil || m.Notices.X25519Identity == nil:
+		return Membership{}, errors.New("it lacks a door's keys")
 	}
-	return b, nil
+	return m, nil
 }
 
 // Signer signs as the door.

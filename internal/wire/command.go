@@ -3,6 +3,8 @@ package wire
 import (
 	"encoding/json"
 	"time"
+
+	"veind/internal/vein"
 )
 
 // NonceLife is how long a door honours a nonce, by its monotonic clock.
@@ -23,6 +25,7 @@ const (
 	Cancel      Action = "cancel"
 	Collect     Action = "collect"
 	ReadJournal Action = "journal"
+	FindCopies  Action = "copies"
 )
 
 // Command is the manager's signed order to one door.
@@ -40,12 +43,23 @@ type Command struct {
 	Enrolment Enrolment `json:"enrolment,omitzero"`
 	// Recipient is the age recipient for whom Collect seals the hands.
 	Recipient string `json:"recipient,omitempty"`
-	// After is how many hands Collect skips, or the last seq that ReadJournal skips.
-	After uint64 `json:"after,omitempty"`
+	// People are those whose templates FindCopies looks for.
+	People []string `json:"people,omitempty"`
+	// Skip is how many hands Collect leaves out, for they came in earlier replies.
+	Skip uint32 `json:"skip,omitempty"`
+	// After is the event after which ReadJournal starts. If the journal does
+	// not hold that event, it starts at its beginning.
+	After Position `json:"after,omitzero"`
 }
 
 // Purpose implements Content.
 func (Command) Purpose() string { return "command" }
+
+// Position names one event of a door.
+type Position struct {
+	Epoch string `json:"epoch"`
+	Seq   uint64 `json:"seq"`
+}
 
 // Enrolment names the person and the hand to enrol.
 type Enrolment struct {
@@ -70,6 +84,8 @@ type Reply struct {
 	Sealed []byte `json:"sealed,omitempty"`
 	// Events answers ReadJournal.
 	Events []json.RawMessage `json:"events,omitempty"`
+	// Copies answers FindCopies: in words, each place that still holds a template.
+	Copies []string `json:"copies,omitempty"`
 	// More says that the hands or events did not all fit.
 	More bool `json:"more,omitempty"`
 }
@@ -81,6 +97,8 @@ func (Reply) Purpose() string { return "reply" }
 type LocalHand struct {
 	// Name is the person's, as it was given at the door.
 	Name string `json:"name,omitempty"`
+	// Settings are those of the door's pipeline.
+	Settings vein.Settings `json:"settings"`
 	// Hand is the binary form of a model.Hand.
 	Hand []byte `json:"hand"`
 }

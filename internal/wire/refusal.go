@@ -37,14 +37,19 @@ const (
 type Refusal struct {
 	Reason RefusalReason `json:"reason"`
 	Detail string        `json:"detail"`
+
+	cause error
 }
 
-// Refuse returns a *Refusal whose detail is formatted as by fmt.Sprintf.
+// Refuse returns a *Refusal whose detail is formatted as by fmt.Errorf.
 func Refuse(reason RefusalReason, format string, args ...any) error {
-	return &Refusal{reason, fmt.Sprintf(format, args...)}
+	cause := fmt.Errorf(format, args...)
+	return &Refusal{reason, cause.Error(), cause}
 }
 
 func (r *Refusal) Error() string { return fmt.Sprintf("%s (%s)", r.Detail, r.Reason) }
+
+func (r *Refusal) Unwrap() error { return r.cause }
 
 // AsRefusal returns the refusal in err's chain. An error without one is taken
 // to come from the disk, for every other step names its own reason.
@@ -53,9 +58,9 @@ func AsRefusal(err error) *Refusal {
 		return refusal
 	}
 	if errors.Is(err, syscall.ENOSPC) {
-		return &Refusal{DiskFull, err.Error()}
+		return &Refusal{DiskFull, err.Error(), err}
 	}
-	return &Refusal{DiskFailed, err.Error()}
+	return &Refusal{DiskFailed, err.Error(), err}
 }
 
 // Event returns the refusal as an event of the given type.

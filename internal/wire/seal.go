@@ -21,8 +21,8 @@ func Seal(message []byte, recipient string) ([]byte, error) {
 }
 
 // Unseal reverses Seal. It proves nothing about who sealed the message.
-func Unseal(sealed []byte, identity age.Identity) ([]byte, error) {
-	message, err := age.Decrypt(bytes.NewReader(sealed), identity)
+func Unseal(sealed []byte, identities ...age.Identity) ([]byte, error) {
+	message, err := age.Decrypt(bytes.NewReader(sealed), identities...)
 	if err != nil {
 		return nil, err
 	}
