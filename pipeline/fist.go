@@ -47,7 +47,9 @@ func (f *fistFinder) find(shape outline, sketch *canvas[uint8]) (h hand, likenes
 	if !ok {
 		return hand{}, math.Inf(-1)
 	}
-	return fist(shape, best), likeness
+	h = fist(shape, best)
+	h.cutOff = fistIsCutOff(f.coarse, best, sketch)
+	return h, likeness
 }
 
 // guessFist puts the knuckles at the far end of the shape from a wrist that
@@ -136,6 +138,16 @@ func grainOf(shape outline, sketch *canvas[uint8]) Point {
 		}
 	}
 	return sum.times(1 / total)
+}
+
+// fistIsCutOff reports whether the frame's border stands in for a whole edge,
+// so that there is no telling where the hand really ends.
+func fistIsCutOff(shape outline, a axes, sketch *canvas[uint8]) bool {
+	const wholeKnuckles, wholeSide = 0.97, 0.75 // the dips between knuckles show long before their tops
+	knuckles, _ := shape.edges(a.swapped(), -knuckleReach, knuckleReach)
+	left, right := shape.edges(a, sidesFrom, sidesTo)
+	return onBorder(&knuckles, a.swapped(), sketch) > wholeKnuckles ||
+		max(onBorder(&left, a, sketch), onBorder(&right, a, sketch)) > wholeSide
 }
 
 // onBorder is the share of a profile that runs along the border of the frame.

@@ -24,6 +24,7 @@ type Pipeline struct {
 	open      openFinder
 	fist      fistFinder
 	warper    warper
+	inspector inspector
 	masker    masker
 }
 
@@ -33,6 +34,7 @@ type hand struct {
 	outline         outline
 	landmarks       [4]Point
 	floating, fixed quad
+	cutOff          bool // a landmark lies outside the frame
 }
 
 // New returns a pipeline that follows the settings. Close it after use.
@@ -48,6 +50,7 @@ func (p *Pipeline) Close() {
 	p.levels.close()
 	p.segmenter.close()
 	p.warper.close()
+	p.inspector.close()
 	p.masker.close()
 }
 
@@ -74,27 +77,36 @@ func (p *Pipeline) examine(frame vein.Frame) (hand, vein.Quality) {
 	p.segmenter.load(p.levels.level(p.levels.top))
 	h, found := p.locate()
 	if !found || !p.warper.warp(&p.levels, h.outline, p.corners(h)) {
-		return hand{}, vein.Quality{Verdict: vein.NoHand}
+		return hand{}, p.segmenter.light.withoutHand()
 	}
-	return h, vein.Quality{Verdict: vein.Good, Pose: h.pose, Brightness: p.warper.mean / 255}
+	quality := p.inspector.inspect(&p.warper.region).quality(h.pose)
+	if h.cutOff {
+		quality.Verdict = vein.CutOff
+	}
+	return h, quality
 }
 
 // locate picks the shape that has fingers or, failing that, is most like a fist.
 func (p *Pipeline) locate() (best hand, found bool) {
-	// Fingers are dim. They belong in an open hand's outline, and not in a fist's.
-	withFingers, withoutFingers := 0.3, 0.42
+	const (
+		// Shares of the hand's level. Fingers are dim: they belong in an open
+		// hand's outline, and not in a fist's.
+		withFingers, withoutFingers = 0.3, 0.42
+		leastLikeness               = 0.3 // a whole fist has 2 to 5, and a disc 0
+	)
+	sketch := &p.segmenter.sketch
 	for _, shape := range p.segmenter.outlines(withFingers) {
-		if h, ok := p.open.find(shape, &p.segmenter.sketch); ok {
+		if h, ok := p.open.find(shape, sketch); ok {
 			return h, true
 		}
 	}
 	most := math.Inf(-1)
 	for _, shape := range p.segmenter.outlines(withoutFingers) {
-		if h, likeness := p.fist.find(shape, &p.segmenter.sketch); likeness > most {
-			best, most, found = h, likeness, true
+		if h, likeness := p.fist.find(shape, sketch); likeness > most {
+			best, most = h, likeness
 		}
 	}
-	return best, found
+	return best, most >= leastLikeness || best.cutOff
 }
 
 func (p *Pipeline) corners(h hand) quad {

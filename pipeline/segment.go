@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"gocv.io/x/gocv"
+
+	"veind/internal/vein"
 )
 
 const (
@@ -17,8 +19,6 @@ const (
 	mostShapes = 3
 	// smallestPart is the least that a hand can be of the largest shape.
 	smallestPart = 0.3
-	// faintestHand is the least step from background to hand, in grey levels.
-	faintestHand = 8
 )
 
 // light is the grey levels of a frame.
@@ -34,6 +34,24 @@ func (l light) edge(share float64) float64 {
 	step := l.subject - l.background
 	headroom := max(0.1*step, min(5*l.uneven, step/2))
 	return max(share*l.subject, l.background+headroom)
+}
+
+// hasSubject reports whether anything stands out from the background's own unevenness.
+func (l light) hasSubject() bool {
+	const (
+		faintest   = 8 // grey levels
+		overUneven = 7 // the two halves of mere noise lie about 4.5 times that apart
+	)
+	return l.subject-l.background >= max(faintest, overUneven*l.uneven)
+}
+
+// withoutHand is the quality of a frame in which no hand was found.
+func (l light) withoutHand() vein.Quality {
+	const glare = 240 // grey levels; no hand could be told from such a background
+	if l.background >= glare {
+		return vein.Quality{Verdict: vein.TooBright, Brightness: l.subject / 255}
+	}
+	return vein.Quality{Verdict: vein.NoHand}
 }
 
 // segmenter finds the outlines of the bright shapes in a small frame.
@@ -62,7 +80,7 @@ func (s *segmenter) load(frame gocv.Mat) {
 // outlines returns the shapes that are brighter than a share of the subject's
 // level, the largest first. They last until the next call.
 func (s *segmenter) outlines(share float64) []outline {
-	if s.light.subject-s.light.background < faintestHand {
+	if !s.light.hasSubject() {
 		return nil
 	}
 	edge := s.light.edge(share)

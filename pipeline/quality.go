@@ -1,0 +1,178 @@
+package pipeline
+
+import (
+	"image"
+	"math"
+
+	"gocv.io/x/gocv"
+
+	"veind/internal/vein"
+)
+
+// evidence is what a region shows of its light, focus and veins. Contrasts
+// are shares of the skin's mean level, so exposure does not change them.
+type evidence struct {
+	brightness float64 // the skin's mean level, from 0 to 1
+	burnt      float64 // the share of the skin that is white
+	area       float64 // the share of the pattern that lies well inside the skin
+
+	lines  float64 // the contrast that the darkest thin lines reach
+	noise  float64 // the standard deviation of one pixel
+	relief float64 // the standard deviation of all detail, lines or not
+	detail float64 // how much of the detail is as fine as a vein's edge
+}
+
+// The limits of a good frame. Each lies between the worst real hands, even
+// when dimmed or made noisy, and hands whose veins were wiped out.
+const (
+	darkest    = 0.07 // brightness
+	mostBurnt  = 0.9
+	leastArea  = 0.25
+	leastLines = 0.0025 // beyond what noise alone reaches
+	// Lines must also stand out from noise, and from blotches and shading.
+	linesOverNoise  = 0.92
+	linesOverRelief = 0.37
+	leastDetail     = 0.15
+
+	// Short of these, the light is to blame if veins do not show.
+	dim       = 0.2
+	someBurnt = 0.3
+
+	noiseLines = 0.6  // the contrast of the lines in noise of unit deviation, at the least
+	clearLines = 0.02 // the contrast at which Quality.Veins is one half
+	sharpest   = 0.3  // the detail at which Quality.Sharpness is 1
+)
+
+func (e evidence) veins() float64 { return max(0, e.lines-noiseLines*e.noise) }
+
+func (e evidence) verdict() vein.Verdict {
+	// Each test says what is good, so that a NaN fails it.
+	lined := e.veins() >= leastLines && e.lines >= linesOverNoise*e.noise && e.lines >= linesOverRelief*e.relief
+	sharp := e.detail >= leastDetail
+	switch {
+	case e.area < leastArea:
+		return vein.CutOff
+	case e.brightness < darkest, !lined && e.brightness < dim:
+		return vein.TooDark
+	case e.burnt > mostBurnt, !lined && e.burnt > someBurnt:
+		return vein.TooBright
+	case lined && sharp:
+		return vein.Good
+	case !sharp && e.veins() >= leastLines:
+		return vein.Blurred
+	}
+	return vein.TooFewVeins
+}
+
+func (e evidence) quality(pose vein.Pose) vein.Quality {
+	return vein.Quality{
+		Verdict:    e.verdict(),
+		Pose:       pose,
+		Brightness: e.brightness,
+		Sharpness:  min(e.detail/sharpest, 1),
+		Veins:      e.veins() / (e.veins() + clearLines),
+	}
+}
+
+// inspector gathers the evidence in a region.
+type inspector struct {
+	inside       canvas[float32] // 1 where no filter reaches the outline
+	smooth, mean canvas[float32]
+	relief       canvas[float32]
+	fine, finest canvas[float32]
+}
+
+func (in *inspector) canvases() [6]*canvas[float32] {
+	return [...]*canvas[float32]{&in.inside, &in.smooth, &in.mean, &in.relief, &in.fine, &in.finest}
+}
+
+func (in *inspector) close() {
+	for _, c := range in.canvases() {
+		c.close()
+	}
+}
+
+func (in *inspector) filter(r *region) {
+	const (
+		rim        = 17  // pixels; the widest filter, and the hand's shaded edge
+		veinWidth  = 5   // pixels
+		shading    = 11  // pixels; anything broader is the shape of the hand
+		noiseSigma = 1.2 // pixels
+	)
+	for _, c := range in.canvases() {
+		c.resize(r.level.size)
+	}
+	highPass := func(from, into *canvas[float32], side int) {
+		gocv.Blur(from.mat, &in.mean.mat, image.Pt(side, side))
+		gocv.Subtract(from.mat, in.mean.mat, &into.mat)
+	}
+	gocv.Blur(r.skin.mat, &in.inside.mat, image.Pt(rim, rim))
+	gocv.GaussianBlur(r.level.mat, &in.smooth.mat, image.Point{}, noiseSigma, noiseSigma, gocv.BorderReplicate)
+	highPass(&in.smooth, &in.relief, shading)
+	highPass(&in.smooth, &in.fine, veinWidth)
+	highPass(&in.fine, &in.finest, veinWidth)
+	highPass(&in.finest, &in.finest, veinWidth)
+}
+
+func (in *inspector) inspect(r *region) evidence {
+	const (
+		stride      = 2      // pixels; neighbours say much the same
+		white       = 253    // grey levels
+		veinShare   = 0.08   // of the skin, at the least, lies on the middle of a vein
+		binContrast = 0.0002 // the resolution of the histogram of lines
+	)
+	in.filter(r)
+	contrast := 1 / (r.gain * r.mean) // of one step of the normalised level
+	burning := float32(normalMean + (white-r.mean)*r.gain)
+
+	var lines [512]float64
+	var inside, lit, noise, relief, squares, fine, finest float64
+	for row := margin; row < regionRows-margin; row += stride {
+		for i := row*regionCols + margin; i < (row+1)*regionCols-margin; i += stride {
+			if in.inside.pix[i] < 0.999 {
+				continue
+			}
+			if inside++; r.level.pix[i] >= burning {
+				continue
+			}
+			lit++
+			lines[int(max(0, min(darkLine(in.relief.pix, i)*contrast/binContrast, float64(len(lines)-1))))]++
+			noise += pixelNoise(r.level.pix, i)
+			bump := float64(in.relief.pix[i])
+			relief, squares = relief+bump, squares+bump*bump
+			fine, finest = fine+math.Abs(float64(in.fine.pix[i])), finest+math.Abs(float64(in.finest.pix[i]))
+		}
+	}
+	e := evidence{brightness: r.mean / 255, area: inside * stride * stride / vein.PatternSize, burnt: 1 - lit/max(inside, 1)}
+	if fine > 0 {
+		e.lines = quantile(lines[:], 1-veinShare) * binContrast
+		e.noise = noise / lit * contrast
+		e.relief = math.Sqrt(max(0, squares/lit-relief*relief/(lit*lit))) * contrast
+		e.detail = finest / fine
+	}
+	return e
+}
+
+// darkLine is how much darker a short line through pixel i is than the darker
+// of its two sides, in the best of four directions. An edge has only one
+// bright side, so it scores nothing.
+func darkLine(pix []float32, i int) float64 {
+	const right, down = 1, regionCols
+	var best float32
+	for _, d := range [...]struct{ along, across int }{
+		{3 * right, 3 * down}, {3 * down, 3 * right},
+		{2 * (down + right), 2 * (down - right)}, {2 * (down - right), 2 * (down + right)},
+	} {
+		line := func(j int) float32 { return pix[j-d.along] + pix[j] + pix[j+d.along] }
+		best = max(best, min(line(i-d.across), line(i+d.across))-line(i))
+	}
+	return float64(best) / 3
+}
+
+// pixelNoise estimates the noise's standard deviation by Immerkær's mask, to
+// which smooth shading and straight lines are invisible.
+func pixelNoise(pix []float32, i int) float64 {
+	const response = 6 * 0.8 // the mask's mean magnitude on noise of unit deviation
+	bend := func(j int) float32 { return pix[j-1] - 2*pix[j] + pix[j+1] }
+	return math.Abs(float64(bend(i-regionCols)-2*bend(i)+bend(i+regionCols))) / response
+}
