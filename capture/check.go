@@ -54,7 +54,7 @@ func cure(err error) string {
 	case errors.Is(err, errStalled), errors.Is(err, errFrozen):
 		return "plug the camera in again, and check its cable and the power supply"
 	default:
-		return "check the cable, and compare camera.driver and camera.path with what `veind probe` lists"
+		return "check the cable, and compare camera.driver and camera.path with what 'veind probe' lists"
 	}
 }
 
@@ -65,13 +65,13 @@ func checkRing(t *Tuning, shot Shot) probe.Finding {
 	// The mean of a whole picture shows a change far below one grey level, so
 	// even a distant wall is enough.
 	const least = 0.5
-	rise := meanLevel(shot.Lit.Pix) - meanLevel(shot.Unlit.Pix)
+	rise := Mean(shot.Lit) - Mean(shot.Unlit)
 	detail := fmt.Sprintf("the ring brightens the picture by %.1f grey levels", rise)
 	switch {
 	case t.Meter(Shot{Lit: shot.Unlit}).Clipped > 0.5:
 		return probe.Finding{
 			State: probe.Failed, Detail: "the picture is burnt out with the ring off",
-			Cure: "shade the camera from daylight, then run `veinctl calibrate`",
+			Cure: "shade the camera from daylight, then run 'veinctl calibrate'",
 		}
 	case rise < least:
 		return probe.Finding{
@@ -80,14 +80,6 @@ func checkRing(t *Tuning, shot Shot) probe.Finding {
 		}
 	}
 	return probe.Finding{State: probe.OK, Detail: detail}
-}
-
-func meanLevel(pix []uint8) float64 {
-	sum := 0
-	for _, level := range pix {
-		sum += int(level)
-	}
-	return float64(sum) / float64(len(pix))
 }
 
 func checkFolder(dir string) probe.Check {

@@ -2,9 +2,9 @@ package capture
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -13,7 +13,16 @@ import (
 const reopenEvery = time.Second
 
 // ErrBusy is returned by [Station.Borrow] while someone else has the camera.
-var ErrBusy = errors.New("the camera is in use by another command: try again when it has ended")
+var ErrBusy error = busyError{}
+
+type busyError struct{}
+
+func (busyError) Error() string {
+	return "the camera is in use by another command: try again when it has ended"
+}
+
+// Is lets a caller that does not know this package see that waiting will help.
+func (busyError) Is(target error) bool { return target == syscall.EBUSY }
 
 // A source finds presentations. Only the holder of the station's turn uses it.
 type source interface {

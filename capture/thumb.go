@@ -85,3 +85,12 @@ func (t *thumb) grainy() bool {
 	}
 	return n > thumbCells/2
 }
+
+// Mean returns the mean grey level of a frame.
+func Mean(f vein.Frame) float64 {
+	sum := 0
+	for _, level := range f.Pix {
+		sum += int(level)
+	}
+	return float64(sum) / float64(len(f.Pix))
+}

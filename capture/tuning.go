@@ -21,19 +21,27 @@ var ErrNotLive = errors.New("the folder camera has no live picture and nothing t
 // A Tuning is how frames are taken, and how they are then corrected. Of the
 // corrections, each zero value means none.
 type Tuning struct {
-	Ring     float64
-	Exposure time.Duration
-	Gain     float64
+	Ring     float64       `json:"ring"`
+	Exposure time.Duration `json:"exposure_ns"`
+	Gain     float64       `json:"gain"`
 
 	// Gamma is the power that makes the camera's levels proportional to light.
 	// Only then does subtracting the unlit frame cancel the daylight.
-	Gamma float64
+	Gamma float64 `json:"gamma"`
 	// Dark is the grey level of no light. It stands in for the unlit frame where there is no ring.
-	Dark float64
+	Dark float64 `json:"dark"`
 	// Flat is a coarse map of factors that even out ring and lens, and Boost one more for all.
-	Flat   raster.Grid
-	Boost  float64
-	Mirror bool
+	Flat   raster.Grid `json:"flat"`
+	Boost  float64     `json:"boost"`
+	Mirror bool        `json:"mirror"`
+}
+
+// Valid reports whether a tuning, as from a file, can be put into service.
+func (t *Tuning) Valid() bool {
+	flat := t.Flat
+	whole := min(flat.Width, flat.Height) >= 2 && len(flat.Pix)%flat.Width == 0 && len(flat.Pix)/flat.Width == flat.Height
+	return t.Ring > 0 && t.Ring <= 1 && t.Exposure > 0 && t.Exposure <= time.Second && t.Gain >= 1 && t.Gain <= MaxGain &&
+		t.Gamma >= 0 && t.Boost >= 0 && (len(flat.Pix) == 0 || whole)
 }
 
 // A Shot is a scene as the camera gave it, with the ring on and off. Unlit is

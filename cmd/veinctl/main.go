@@ -30,6 +30,8 @@ func verbs() []verb {
 	return []verb{
 		{setUp, "clock", "Show the door's time, or vouch for it.", new(clockCmd)},
 		{setUp, "completion", "Print what a shell needs to complete commands.", new(completionCmd)},
+		{setUp, "preview", "Serve a page with the live picture, for aiming and focusing.", new(previewCmd)},
+		{setUp, "calibrate", "Fit ring, exposure and corrections to this camera and place.", new(calibrateCmd)},
 
 		{people, "enrol", "Enrol a hand at the camera.", new(enrolCmd)},
 		{people, "people", "List, change and remove people.", new(peopleCmd)},

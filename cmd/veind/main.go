@@ -16,6 +16,7 @@ import (
 type verbs struct {
 	Run   runCmd   `cmd:"" help:"Serve the door."`
 	Demo  demoCmd  `cmd:"" help:"Watch a door admit residents and refuse a stranger, with no hardware."`
+	Probe probeCmd `cmd:"" help:"List the cameras, and try the configured one with its ring."`
 	Board boardCmd `cmd:"" help:"Work the switches of a running simulated board, or watch its wires."`
 }
 

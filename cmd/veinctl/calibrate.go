@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"veind/internal/calibration"
+	"veind/internal/cli"
+	"veind/internal/control"
+)
+
+type calibrateCmd struct {
+	NewCamera bool `xor:"action" help:"Start a fresh baseline, as for a replacement of the same model."`
+	Undo      bool `xor:"action" help:"Go back to the calibration before."`
+	Show      bool `xor:"action" help:"Show the calibration in service, and any drift since."`
+}
+
+func (calibrateCmd) Help() string {
+	return `Bring a plain white card, large enough to fill the picture. You are asked to clear the view, to hold up the card, and to show a hand; the door notices each by itself. Use an enrolled hand if there is one. Hands open nothing meanwhile. A result that is worse is refused, and nobody needs to enrol again.
+
+Example:
+
+	veinctl calibrate`
+}
+
+func (c calibrateCmd) Run(ctx context.Context, a *app) error {
+	if c.Undo || c.Show {
+		action := calibration.Show
+		if c.Undo {
+			action = calibration.Undo
+		}
+		status, err := call(ctx, a, action, control.None{})
+		if err != nil {
+			return err
+		}
+		return a.print(status, func() error { return printCalibration(status) })
+	}
+	outcome, err := call(ctx, a, calibration.Run, calibration.Request{NewCamera: c.NewCamera})
+	if err != nil {
+		return err
+	}
+	if err := a.print(outcome, func() error { return printCalibrated(outcome) }); err != nil {
+		return err
+	}
+	if !outcome.Applied {
+		return control.Errorf(control.Refused, "nothing is changed, because %s", outcome.Refusal)
+	}
+	if outcome.Warning != "" {
+		cli.Warnf("Note: %s.", outcome.Warning)
+	}
+	return nil
+}
+
+// settingRows returns the name and the value of each setting.
+func settingRows(s calibration.Settings) [][2]string {
+	return [][2]string{
+		{"ring level", fmt.Sprintf("%.0f%%", 100*s.Ring)},
+		{"exposure", fmt.Sprintf("%.2f ms", s.ExposureMS)},
+		{"gain", fmt.Sprintf("%.1f", s.Gain)},
+		{"gamma", fmt.Sprintf("%.2f", s.Gamma)},
+		{"mirrored", map[bool]string{false: "no", true: "yes"}[s.Mirror]},
+	}
+}
+
+func pictureRows(p calibration.Picture) [][2]string {
+	percent := func(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
+	recognised := "no"
+	if p.Recognised {
+		recognised = fmt.Sprintf("yes, score %.1f", p.Score)
+	}
+	return append(settingRows(p.Settings), [][2]string{
+		{"evenness", percent(p.Evenness)},
+		{"ring light", percent(p.RingLight)},
+		{"ambient light", percent(p.Ambient)},
+		{"brightness", percent(p.Brightness)},
+		{"focus", percent(p.Sharpness)},
+		{"veins", percent(p.Veins)},
+		{"capture", string(p.Verdict)},
+		{"recognised", recognised},
+	}...)
+}
+
+func printCalibrated(o calibration.Outcome) error {
+	table, after := cli.NewTable(os.Stdout, "", "BEFORE", "AFTER"), pictureRows(o.After)
+	for i, row := range pictureRows(o.Before) {
+		table.Row(row[0], row[1], after[i][1])
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	err := printLine("Dark frame: level %.1f, %s.", o.Dark, cli.Count(o.HotPixels, "hot pixel", "hot pixels"))
+	switch {
+	case err != nil || !o.Applied:
+		return err
+	case o.FreshBaseline:
+		return printLine("Applied, as a fresh baseline for %s. 'veinctl calibrate --undo' takes it back.", o.Camera)
+	}
+	return printLine("Applied. 'veinctl calibrate --undo' takes it back.")
+}
+
+func printCalibration(s calibration.Status) error {
+	table := cli.NewTable(os.Stdout)
+	if s.Time.IsZero() {
+		table.Row("calibrated", "no: these are the settings of the config file")
+	} else {
+		table.Row("calibrated", s.Time.Local().Format(time.DateTime)+" by "+s.By)
+		table.Row("camera", s.Camera)
+	}
+	for _, row := range settingRows(s.Settings) {
+		table.Row(row[:]...)
+	}
+	for _, drift := range s.Drift {
+		table.Row("drift", drift)
+	}
+	return table.Flush()
+}

@@ -1,0 +1,77 @@
+// Package calibration holds the verbs of `veinctl calibrate` and what they
+// answer. It has no cgo; package calibrate does the work, inside the daemon.
+package calibration
+
+import (
+	"time"
+
+	"veind/internal/control"
+	"veind/internal/vein"
+)
+
+// The verbs.
+const (
+	// Run guides the technician, and applies the result unless it is worse.
+	Run control.Verb[Request, Outcome] = "calibrate"
+	// Undo goes back to the calibration before.
+	Undo control.Verb[control.None, Status] = "calibrate/undo"
+	// Show changes nothing.
+	Show control.Verb[control.None, Status] = "calibrate/show"
+)
+
+// Request starts a calibration.
+type Request struct {
+	// NewCamera starts a fresh baseline, even if the camera looks like the last one.
+	NewCamera bool `json:"new_camera,omitempty"`
+}
+
+// Settings is what a technician needs to know of a tuning.
+type Settings struct {
+	Ring       float64 `json:"ring"`
+	ExposureMS float64 `json:"exposure_ms"`
+	Gain       float64 `json:"gain"`
+	Gamma      float64 `json:"gamma"`
+	Mirror     bool    `json:"mirror"`
+}
+
+// Picture is how card and hand look under some settings. Shares run from 0 to 1.
+type Picture struct {
+	Settings
+	vein.Quality
+	// Evenness is the card's darkest part as a share of its brightest.
+	Evenness float64 `json:"evenness"`
+	// RingLight and Ambient are the shares of the camera's range that the ring,
+	// and all other light, take up on the hand.
+	RingLight float64 `json:"ring_light"`
+	Ambient   float64 `json:"ambient"`
+	// Recognised says that the hand is an enrolled one, and Score by how much.
+	Recognised bool    `json:"recognised"`
+	Score      float64 `json:"score,omitempty"`
+}
+
+// Outcome is the result of a calibration that ran to its end.
+type Outcome struct {
+	Applied bool `json:"applied"`
+	// Refusal says why it was not, and what to do.
+	Refusal string `json:"refusal,omitempty"`
+	Warning string `json:"warning,omitempty"`
+
+	Camera        string `json:"camera"`
+	FreshBaseline bool   `json:"fresh_baseline"`
+	// Dark is the mean grey level of the dark frame, and HotPixels how many lie far above it.
+	Dark      float64 `json:"dark"`
+	HotPixels int     `json:"hot_pixels"`
+	Before    Picture `json:"before"`
+	After     Picture `json:"after"`
+}
+
+// Status is the calibration in service.
+type Status struct {
+	Settings
+	// Time is zero if there is none, and the settings are those of the config file.
+	Time   time.Time `json:"time,omitzero"`
+	By     string    `json:"by,omitempty"`
+	Camera string    `json:"camera,omitempty"`
+	// Drift lists what has been noticed since, in words.
+	Drift []string `json:"drift,omitempty"`
+}
