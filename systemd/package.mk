@@ -56,9 +56,11 @@ deb-test: deb
 	@scripts/require debootstrap
 	$(if $(filter 0,$(shell id -u)),,sudo) systemd/scripts/deb-test dist/veind_*_$$(dpkg --print-architecture).deb
 
-vm-test: deb-arm64-12
+vm-test: $(addprefix vm-test-,$(DEBIAN_RELEASES))
+
+vm-test-%: deb-arm64-%
 	@scripts/require qemu-system-arm device-tree-compiler cpio e2fsprogs fakeroot kmod
-	systemd/vm/run dist/veind_*+deb12_arm64.deb
+	systemd/vm/run $* dist/veind_*+deb$*_arm64.deb
 
 $(NFPM):
 	GOBIN=$(CURDIR)/bin/tools go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
