@@ -63,15 +63,8 @@ func stream[Q, A any](ctx context.Context, a *app, v control.Verb[Q, A], request
 
 // showNote prints on standard error, which leaves standard output to the result.
 func showNote(ctx context.Context, note control.Note) error {
-	if note.Of > 0 {
-		note.Text = fmt.Sprintf("[%d/%d] %s", note.Step, note.Of, note.Text)
-	}
-	cli.Warnf("%s", note.Text)
-	if note.Ask == "" || !interactive() {
-		return nil
-	}
-	_, err := readLine(ctx, "Press Enter when ready.")
-	return err
+	cli.Warnf("%s", note)
+	return ctx.Err()
 }
 
 func interactive() bool { return term.IsTerminal(int(os.Stdin.Fd())) }

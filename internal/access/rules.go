@@ -70,7 +70,7 @@ func Parse(text []byte) (*Rules, error) {
 	var rules Rules
 	decoded := transform.NewReader(bytes.NewReader(text), unicode.BOMOverride(transform.Nop))
 	if err := toml.NewDecoder(decoded).DisallowUnknownFields().Decode(&rules); err != nil {
-		return nil, explainTOML(err)
+		return nil, ExplainTOML(err)
 	}
 	if err := rules.Validate(); err != nil {
 		return nil, err
@@ -78,7 +78,8 @@ func Parse(text []byte) (*Rules, error) {
 	return &rules, nil
 }
 
-func explainTOML(err error) error {
+// ExplainTOML gives an error of the TOML decoder its line, in plain words.
+func ExplainTOML(err error) error {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		line, _ := unknown.Errors[0].Position()
 		return fmt.Errorf("line %d: there is no setting %q", line, strings.Join(unknown.Errors[0].Key(), "."))

@@ -27,7 +27,7 @@ type Client struct {
 
 // Streams are what passes during a call, besides request and answer. Any may be nil.
 type Streams struct {
-	// Note shows a note. For one that asks, it returns when the technician is ready.
+	// Note shows a note. An error from it ends the call.
 	Note     func(Note) error
 	Upload   io.Reader
 	Download io.Writer
@@ -92,10 +92,10 @@ func (c Client) call(ctx context.Context, verb string, line []byte, streams Stre
 	if response.StatusCode != http.StatusOK {
 		return nil, Errorf(Failed, "the running veind has no %q call (%s): check that it is the same version as veinctl, and restart it", verb, response.Status)
 	}
-	return c.receive(ctx, bufio.NewReader(response.Body), streams)
+	return receive(bufio.NewReader(response.Body), streams)
 }
 
-func (c Client) receive(ctx context.Context, frames *bufio.Reader, streams Streams) (json.RawMessage, error) {
+func receive(frames *bufio.Reader, streams Streams) (json.RawMessage, error) {
 	for {
 		line, err := frames.ReadBytes('\n')
 		if err != nil {
@@ -109,7 +109,9 @@ func (c Client) receive(ctx context.Context, frames *bufio.Reader, streams Strea
 		case frame.Error != nil:
 			return nil, frame.Error
 		case frame.Note != nil:
-			err = c.show(ctx, *frame.Note, streams)
+			if streams.Note != nil {
+				err = streams.Note(*frame.Note)
+			}
 		case frame.Bytes > 0 && streams.Download != nil:
 			_, err = io.CopyN(streams.Download, frames, int64(frame.Bytes))
 		case frame.Bytes > 0:
@@ -121,16 +123,6 @@ func (c Client) receive(ctx context.Context, frames *bufio.Reader, streams Strea
 			return nil, err
 		}
 	}
-}
-
-func (c Client) show(ctx context.Context, note Note, streams Streams) (err error) {
-	if streams.Note != nil {
-		err = streams.Note(note)
-	}
-	if err == nil && note.Ask != "" {
-		_, err = Continue.Call(ctx, c, note.Ask, Streams{})
-	}
-	return err
 }
 
 func (c Client) unreachable(err error) error {

@@ -20,9 +20,6 @@ type Verb[Q, A any] string
 // None is the request or the answer of a verb that has none.
 type None struct{}
 
-// Continue tells the daemon that the Note with this Ask has been followed.
-const Continue Verb[string, None] = "continue"
-
 // Frame is one line of a response. Exactly one field is set.
 type Frame struct {
 	Note *Note `json:"note,omitempty"`
@@ -38,8 +35,14 @@ type Note struct {
 	// Step and Of count the stages of a task, from 1, if it has any.
 	Step int `json:"step,omitempty"`
 	Of   int `json:"of,omitempty"`
-	// Ask is set if the daemon waits for Continue.
-	Ask string `json:"ask,omitempty"`
+}
+
+// String returns the text, after its step if it has one.
+func (n Note) String() string {
+	if n.Of == 0 {
+		return n.Text
+	}
+	return fmt.Sprintf("[%d/%d] %s", n.Step, n.Of, n.Text)
 }
 
 // Code is the kind of an Error.

@@ -2,7 +2,6 @@ package enrol
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"veind/capture"
@@ -26,11 +25,7 @@ type sitting struct {
 }
 
 func (d Desk) borrow(ctx context.Context, prompt func(control.Note), use func(*sitting) error) error {
-	err := d.Camera.Borrow(ctx, func(loan *capture.Loan) error { return use(&sitting{loan: loan, prompt: prompt}) })
-	if errors.Is(err, capture.ErrBusy) {
-		return control.Errorf(control.Busy, "%v", err)
-	}
-	return err
+	return d.Camera.Borrow(ctx, func(loan *capture.Loan) error { return use(&sitting{loan: loan, prompt: prompt}) })
 }
 
 // begin starts the next step.

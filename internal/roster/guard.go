@@ -107,11 +107,15 @@ func (r *Roster) Reinstate(person string) error {
 
 // ApplyRevocations merges the fleet's list, whose signature has been checked.
 // Current says that it has just come from its source, not from an old file.
-// Nil means that it is synced; Status tells how far erasure has come.
+// Nil means that it is synced. Run then erases, so that the next list need not
+// wait for that, and Status tells how far it has come.
 func (r *Roster) ApplyRevocations(list wire.Revocations, current bool) error {
 	err := r.mergeRevocations(list, current)
 	if r.guard.now().FleetVersion > r.service.Load().erased {
-		_ = r.Tidy() // see Status
+		select {
+		case r.wake <- struct{}{}:
+		default:
+		}
 	}
 	return err
 }

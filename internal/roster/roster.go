@@ -41,6 +41,7 @@ type Options struct {
 type Roster struct {
 	options Options
 	guard   *guardFile
+	wake    chan struct{} // has Run tidy at once
 
 	mu      sync.Mutex // held for every change to store and service
 	store   *store
@@ -53,14 +54,15 @@ type Roster struct {
 // Open reads the roster, or starts an empty one. It cannot fail, because the
 // exit button must work regardless: see Status for what could not be read.
 func Open(options Options) *Roster {
-	r := &Roster{options: options, guard: openGuard(options.Dir)}
+	r := &Roster{options: options, guard: openGuard(options.Dir), wake: make(chan struct{}, 1)}
 	r.store = openStore(options.Dir, r.guard.now().Generation)
 	r.service.Store(r.load())
 	_ = r.Tidy() // a failure shows in Status, and Run tries again
 	return r
 }
 
-// Run finishes, until ctx ends, the writes that a full or failing disk put off.
+// Run carries out the fleet's erasures, and the writes that a full or failing
+// disk put off, until ctx ends.
 func (r *Roster) Run(ctx context.Context) {
 	ticker := time.NewTicker(retryEvery)
 	defer ticker.Stop()
@@ -68,6 +70,8 @@ func (r *Roster) Run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
+		case <-r.wake:
+			_ = r.Tidy() // as in Open
 		case <-ticker.C:
 			if r.guard.now().unsaved != nil || r.service.Load().untidy != nil {
 				_ = r.Tidy() // as in Open

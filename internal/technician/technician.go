@@ -97,13 +97,30 @@ func (h handlers) lock(call *server.Call, _ control.None) (control.DoorStatus, e
 }
 
 func (h handlers) lockdown(call *server.Call, on bool) (control.DoorStatus, error) {
-	err := h.roster.SetLockdown(on) // in force even after an error
-	event := wire.Event{Type: wire.EventLockdown, Result: wire.Cleared}
+	err := h.Lockdown(on, call.User)
+	h.sync()
+	return h.status(), err
+}
+
+// Lockdown starts or ends a lockdown and journals it, for veinctl and the fleet alike.
+func (p Parts) Lockdown(on bool, by string) error {
+	err := p.Desk.Roster.SetLockdown(on) // in force even after an error
+	event := wire.Event{Type: wire.EventLockdown, Result: wire.Cleared, By: by}
 	if on {
 		event.Result = wire.Raised
 	}
-	h.record(call, event)
-	return h.status(), err
+	p.Desk.Raise(event)
+	return err
+}
+
+// Enrol runs an enrolment that the fleet asked for.
+func (p Parts) Enrol(ctx context.Context, e wire.Enrolment, by string, prompt func(string)) error {
+	request := control.EnrolRequest{Change: control.Change{Person: e.Person}, Hand: e.Hand, Add: e.Add, Replace: e.Replace}
+	if e.Name != "" {
+		request.Name = &e.Name
+	}
+	_, err := p.Desk.Enrol(ctx, request, by, func(note control.Note) { prompt(note.String()) })
+	return err
 }
 
 func (h handlers) setClock(call *server.Call, now time.Time) (control.DoorStatus, error) {

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -11,9 +10,6 @@ import (
 
 	"veind/internal/control"
 )
-
-// askWait is how long a question may keep the door out of service.
-const askWait = 5 * time.Minute
 
 // Call is one running verb. Its methods may be called from any goroutine until
 // the handler returns.
@@ -24,7 +20,6 @@ type Call struct {
 	// Upload is what the caller sent after the request.
 	Upload io.Reader
 
-	server   *Server
 	ctx      context.Context
 	mu       sync.Mutex
 	w        http.ResponseWriter
@@ -39,24 +34,6 @@ func (c *Call) Note(note control.Note) {
 	_ = c.response.SetWriteDeadline(time.Now().Add(stallWait)) // fails only as the write then does
 	_ = c.send(control.Frame{Note: &note}, nil)
 	_ = c.response.SetWriteDeadline(time.Time{})
-}
-
-// Ask sends a note and waits until the technician presses Enter. A caller
-// with no terminal goes on at once.
-func (c *Call) Ask(note control.Note) error {
-	note.Ask = rand.Text()
-	ready := make(chan struct{})
-	c.server.asking.Store(note.Ask, ready)
-	defer c.server.asking.Delete(note.Ask)
-	c.Note(note)
-	select {
-	case <-ready:
-		return nil
-	case <-c.ctx.Done():
-		return c.ctx.Err()
-	case <-time.After(askWait):
-		return control.Errorf(control.Failed, "nobody answered for %v, so the door is back in service: run the command again", askWait)
-	}
 }
 
 // Write sends a piece of the download at once, so buffer small writes. It

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"syscall"
 	"time"
 
 	"veind/internal/control"
@@ -25,21 +26,11 @@ const (
 
 // Server holds the verbs of one daemon.
 type Server struct {
-	mux    *http.ServeMux
-	asking sync.Map // from a Note's Ask to the channel that its call waits on
+	mux *http.ServeMux
 }
 
 // New returns a server to which verbs are added with Handle.
-func New() *Server {
-	s := &Server{mux: http.NewServeMux()}
-	Handle(s, control.Continue, func(_ *Call, ask string) (control.None, error) {
-		if waiting, ok := s.asking.LoadAndDelete(ask); ok {
-			close(waiting.(chan struct{}))
-		}
-		return control.None{}, nil
-	})
-	return s
-}
+func New() *Server { return &Server{mux: http.NewServeMux()} }
 
 type callerKey struct{}
 
@@ -73,10 +64,11 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	return nil
 }
 
-// Handle adds a verb. An error that is no *control.Error has the code Failed.
+// Handle adds a verb. An error that is no *control.Error has the code Failed,
+// or Busy if it is syscall.EBUSY.
 func Handle[Q, A any](s *Server, verb control.Verb[Q, A], handler func(*Call, Q) (A, error)) {
 	s.mux.HandleFunc("POST "+control.Prefix+string(verb), func(w http.ResponseWriter, r *http.Request) {
-		call := &Call{server: s, ctx: r.Context(), w: w, response: http.NewResponseController(w)}
+		call := &Call{ctx: r.Context(), w: w, response: http.NewResponseController(w)}
 		var request Q
 		if err := call.begin(r, &request); err != nil {
 			call.end(nil, err)
@@ -115,6 +107,8 @@ func (c *Call) end(answer any, err error) {
 		frame.Error = &control.Error{Code: control.Failed, Message: err.Error()}
 		if coded, ok := errors.AsType[*control.Error](err); ok {
 			frame.Error.Code = coded.Code
+		} else if errors.Is(err, syscall.EBUSY) {
+			frame.Error.Code = control.Busy
 		}
 	}
 	_ = c.send(frame, nil) // the caller has gone
