@@ -1,12 +1,22 @@
 package pipeline
 
-import "math"
+import (
+	"image"
+	"math"
+)
 
 const degree = math.Pi / 180
 
 // Point is a place or a direction in a picture, in pixels. The centre of the
 // first pixel is (0, 0), and Y runs downwards.
 type Point struct{ X, Y float64 }
+
+func pointOf(p image.Point) Point { return Point{float64(p.X), float64(p.Y)} }
+
+// nearest is the pixel that p lies in.
+func nearest(p Point) image.Point {
+	return image.Pt(int(math.Floor(p.X+0.5)), int(math.Floor(p.Y+0.5)))
+}
 
 func (p Point) add(q Point) Point     { return Point{p.X + q.X, p.Y + q.Y} }
 func (p Point) sub(q Point) Point     { return Point{p.X - q.X, p.Y - q.Y} }
@@ -77,6 +87,18 @@ func (p *profile) line() (offset, slope float64, ok bool) {
 	}
 	slope = (sum*sumXY - sumX*sumY) / (sum*sumYY - sumY*sumY)
 	return (sumX - slope*sumY) / sum, slope, sum > all/2
+}
+
+// unevenness is how far the middle of the profile strays from its line.
+func (p *profile) unevenness() float64 {
+	offset, slope, _ := p.line()
+	var most float64
+	for i := samples / 6; i < samples-samples/6; i++ {
+		if !math.IsInf(p.x[i], 0) {
+			most = max(most, math.Abs(p.x[i]-offset-slope*p.y(i)))
+		}
+	}
+	return most
 }
 
 // ripple is the mean height of the profile's bumps, leaving out its tilt and

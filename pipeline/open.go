@@ -27,7 +27,7 @@ type openFinder struct {
 func (f *openFinder) find(shape outline, sketch *canvas[uint8]) (hand, bool) {
 	f.findValleys(shape, sketch)
 	v, ok := f.fingerValleys(shape)
-	if _, area := shape.mass(); !ok || v[0].at.to(v[2].at) < narrowestSpan*math.Sqrt(area) {
+	if !ok || v[0].at.to(v[2].at) < narrowestSpan*math.Sqrt(shape.area()) {
 		return hand{}, false
 	}
 	a := axes{origin: v[0].at.towards(v[2].at, 0.5), across: v[2].at.sub(v[0].at)}
@@ -82,9 +82,8 @@ func wristOf(shape outline, a axes) Point {
 // findValleys lists the places where the outline folds back on itself inwards.
 func (f *openFinder) findValleys(shape outline, sketch *canvas[uint8]) {
 	const widest = 0.6 // gap between a valley's walls, over the way round between them
-	_, area := shape.mass()
 	step := shape.spacing()
-	wall := max(2, int(0.16*math.Sqrt(area)/step)) // points; about a third of a finger
+	wall := max(2, int(0.16*math.Sqrt(shape.area())/step)) // points; about a third of a finger
 	f.gaps, f.valleys = f.gaps[:0], f.valleys[:0]
 	for i, p := range shape {
 		before, after := shape.at(i-wall), shape.at(i+wall)

@@ -35,6 +35,11 @@ func (o outline) mass() (centre Point, area float64) {
 	return centre.times(1 / (3 * area)), area
 }
 
+func (o outline) area() float64 {
+	_, area := o.mass()
+	return area
+}
+
 // resample appends to into n points evenly spaced round the outline.
 func (o outline) resample(into outline, n int) outline {
 	step := o.perimeter() / float64(n)

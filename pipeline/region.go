@@ -115,10 +115,6 @@ func (w *warper) markSkin(size image.Point, shape outline, q quad) {
 	gocv.MorphologyEx(w.skin.mat, &w.skin.mat, gocv.MorphClose, square)
 }
 
-func nearest(p Point) image.Point {
-	return image.Pt(int(math.Floor(p.X+0.5)), int(math.Floor(p.Y+0.5)))
-}
-
 // sample reads the region from the smallest level that is finer than it, after
 // a median filter against hair and hot pixels and a blur against aliasing.
 func (w *warper) sample(levels *pyramid, q quad) bool {
@@ -147,7 +143,7 @@ func (w *warper) sample(levels *pyramid, q quad) bool {
 	side := 2*int(math.Ceil(2*sigma)) + 1
 	gocv.GaussianBlur(w.smooth.mat, &w.smooth.mat, image.Pt(side, side), sigma, sigma, gocv.BorderReplicate)
 
-	origin := Point{float64(crop.Min.X), float64(crop.Min.Y)}
+	origin := pointOf(crop.Min)
 	for row := range regionRows {
 		p := q.at(0, row)
 		step := q.at(1, row).sub(p)
