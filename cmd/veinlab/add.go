@@ -16,31 +16,33 @@ type addCmd struct {
 }
 
 func (c *addCmd) Run(ctx context.Context) error {
-	gallery, err := model.Load(c.Model)
+	var added, replaced int
+	gallery, err := changeModel(c.Model, func(gallery *model.Gallery) error {
+		before := gallery.Len()
+		enrolled, err := c.enrol(ctx, gallery)
+		added = gallery.Len() - before
+		replaced = enrolled - added
+		return err
+	})
 	if err != nil {
 		return err
 	}
+	fmt.Printf("Added %s and replaced %d. %s\n", cli.Count(added, "hand", "hands"), replaced, describeModel(c.Model, gallery))
+	return nil
+}
+
+func (c *addCmd) enrol(ctx context.Context, gallery *model.Gallery) (enrolled int, err error) {
 	bar := progress.New("Reading", 1)
 	defer bar.Close()
 	hands, err := c.read(ctx, gallery.Settings(), bar)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	bar.Start("Enrolling", len(hands))
-	before := gallery.Len()
 	duplicates, err := learn.Enrol(ctx, gallery, hands, bar.Set)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	bar.Close()
-	if err := c.judge(duplicates); err != nil {
-		return err
-	}
-	if err := gallery.Save(c.Model); err != nil {
-		return err
-	}
-	added := gallery.Len() - before
-	fmt.Printf("Added %s and replaced %d. %s\n",
-		cli.Count(added, "hand", "hands"), len(hands)-len(duplicates)-added, describeModel(c.Model, gallery))
-	return nil
+	return len(hands) - len(duplicates), c.judge(duplicates)
 }

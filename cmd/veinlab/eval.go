@@ -177,7 +177,7 @@ func (c *evalCmd) print(result *eval.Result) error {
 	fmt.Printf("\nThe worst %d of %s:\n", len(worst), cli.Count(len(result.Errors), "error", "errors"))
 	table := cli.NewTable(os.Stdout)
 	for i, attempt := range worst {
-		table.Row(fmt.Sprint(i+1), attempt.File, attempt.Variant.String(), attempt.Outcome())
+		table.Row(fmt.Sprint(i+1), attempt.File, attempt.Kind(), attempt.Outcome())
 	}
 	return table.Flush()
 }

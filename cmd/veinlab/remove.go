@@ -15,11 +15,19 @@ type removeCmd struct {
 }
 
 func (c *removeCmd) Run() error {
-	gallery, err := model.Load(c.Model)
+	var before int
+	gallery, err := changeModel(c.Model, func(gallery *model.Gallery) error {
+		before = gallery.Len()
+		return c.remove(gallery)
+	})
 	if err != nil {
 		return err
 	}
-	before := gallery.Len()
+	fmt.Printf("Removed %s. %s\n", cli.Count(before-gallery.Len(), "hand", "hands"), describeModel(c.Model, gallery))
+	return nil
+}
+
+func (c *removeCmd) remove(gallery *model.Gallery) error {
 	for _, person := range slices.Compact(slices.Sorted(slices.Values(c.People))) {
 		if c.Hand == nil && gallery.Remove(person) == 0 {
 			return fmt.Errorf("%q is not in %s, so nobody was removed", person, c.Model)
@@ -28,9 +36,5 @@ func (c *removeCmd) Run() error {
 			return fmt.Errorf("%q has no hand %q in %s, so none was removed", person, *c.Hand, c.Model)
 		}
 	}
-	if err := gallery.Save(c.Model); err != nil {
-		return err
-	}
-	fmt.Printf("Removed %s. %s\n", cli.Count(before-gallery.Len(), "hand", "hands"), describeModel(c.Model, gallery))
 	return nil
 }

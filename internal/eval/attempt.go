@@ -31,7 +31,8 @@ type Variant struct {
 	Forgery alter.Forgery `json:"forgery,omitempty"`
 }
 
-func (v Variant) String() string { return string(v.Change) + string(v.Forgery) }
+// Kind names the change or the forgery, and is empty for neither.
+func (v Variant) Kind() string { return string(v.Change) + string(v.Forgery) }
 
 // Attempt is one frame at one round's door.
 type Attempt struct {
@@ -123,7 +124,7 @@ func (e *evaluation) alter(ctx context.Context, first, end int, variants []Varia
 // vary returns a variant of an image. It does not depend on which others are asked for.
 func (e *evaluation) vary(original vein.Frame, image int, v Variant) (vein.Frame, error) {
 	hash := fnv.New64a()
-	fmt.Fprint(hash, e.Seed, image, v)
+	fmt.Fprint(hash, e.Seed, image, v.Kind())
 	switch {
 	case v.Change != "":
 		return v.Change.Apply(original, hash.Sum64()), nil

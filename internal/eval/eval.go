@@ -15,6 +15,13 @@ import (
 	"veind/model"
 )
 
+// Every attempt and every round's gallery is kept to the end. Each of these
+// limits stands for a gigabyte or two.
+const (
+	maxAttempts = 3_000_000
+	maxEnrolled = 250_000
+)
+
 // Options describe an evaluation.
 type Options struct {
 	Method      Method
@@ -76,6 +83,9 @@ func (e *evaluation) validate() error {
 	for _, hand := range e.data.hands {
 		most = max(most, len(hand.images))
 	}
+	rounds := float64(e.Groups) * float64(max(e.Splits, 1))
+	attempts := rounds * float64(len(e.data.images)*(1+len(e.Changes)+len(e.Forgeries)))
+	enrolled := rounds * (float64(len(e.data.hands))/float64(e.Groups) + float64(e.Padding))
 	switch {
 	case e.Enrol < 1:
 		return errors.New("at least 1 image of each hand must be enrolled")
@@ -83,10 +93,13 @@ func (e *evaluation) validate() error {
 		return fmt.Errorf("enrolling %d leaves no image to try: no hand has more than %d", e.Enrol, most)
 	case e.Groups < 1 || e.Groups > len(e.data.people):
 		return fmt.Errorf("the number of groups must be from 1 to the number of people, which is %d", len(e.data.people))
-	case e.Splits < 0 || e.Splits > maxSplits:
-		return fmt.Errorf("the number of splits must be from 0 to %d", maxSplits)
+	case e.Splits < 0:
+		return errors.New("the number of splits cannot be negative")
 	case e.Padding < 0 || e.Padding > model.MaxHands-len(e.data.hands):
 		return fmt.Errorf("the padding must be from 0 to %d hands", model.MaxHands-len(e.data.hands))
+	case attempts > maxAttempts || enrolled > maxEnrolled:
+		return fmt.Errorf("this takes %.0f attempts and %.0f enrolments, and the limits are %d and %d; use fewer people, groups or splits",
+			attempts, enrolled, maxAttempts, maxEnrolled)
 	}
 	return e.Settings.Validate()
 }

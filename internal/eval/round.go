@@ -8,9 +8,6 @@ import (
 	"veind/model/learn"
 )
 
-// maxSplits is ten times what the papers use. Every round's gallery is kept to the end.
-const maxSplits = 100
-
 // round is one gallery, and who and what went into it.
 type round struct {
 	resident []bool // by person
