@@ -101,8 +101,7 @@ func receive[T any](t testing.TB, from <-chan T) T {
 func (d *terminal) set(change func(*Scene)) {
 	d.t.Helper()
 	change(&d.scene)
-	must(d.t, d.scene.Save(d.world.file("next.toml")))
-	must(d.t, os.Rename(d.world.file("next.toml"), d.world.file("scene.toml")))
+	must(d.t, d.scene.Save(d.world.file("scene.toml")))
 }
 
 // show presents a person's hand to whichever camera there is.

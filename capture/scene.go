@@ -63,7 +63,10 @@ func (s Scene) Save(path string) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, text, 0o644)
+	if err := os.WriteFile(path+".new", text, 0o644); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path) // so that the camera never reads half of it
 }
 
 // loadScene takes a missing file for the default scene.

@@ -32,7 +32,7 @@ type sitting struct {
 	say        func(control.Note)
 
 	old, tuning capture.Tuning
-	backdrop    float64 // the empty scene's response to the ring
+	backdrop    float64 // the least response to the ring so far
 	outcome     calibration.Outcome
 }
 
@@ -100,7 +100,6 @@ func (s *sitting) await(ctx context.Context, inPlace func(capture.Shot) bool) (c
 		switch {
 		case light.Clipped > blinded:
 			s.tuning, steady = gathering(s.tuning, s.options, gathered(s.tuning)/2), 0
-			s.backdrop /= 2
 		case !inPlace(shot) || !alike(light.Ring+noticeable, before.Ring+noticeable, 0.1):
 			steady = 0
 		default:
@@ -131,7 +130,7 @@ func (s *sitting) fit(ctx context.Context, shot capture.Shot) (_ capture.Shot, o
 		if next.Meter(shot).Ring < light.Ring*min(gained, 1)/4 {
 			return shot, false, nil
 		}
-		s.tuning, s.backdrop = next, s.backdrop*min(gained, 1)
+		s.tuning = next
 	}
 	return shot, true, nil
 }
@@ -142,7 +141,7 @@ func (s *sitting) empty(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	s.backdrop = s.tuning.Meter(shot).Ring
+	s.backdrop = s.response(shot)
 	// The shortest exposure is as near to a lens cap as there is.
 	if shot, err = s.look(ctx, gathering(s.tuning, s.options, 0)); err != nil {
 		return false, err
@@ -176,21 +175,44 @@ func (s *sitting) card(ctx context.Context) (bool, error) {
 	if err != nil || !s.isCard(again) || !alike(s.tuning.Meter(full).Ring, s.tuning.Meter(again).Ring, 0.04) {
 		return false, err
 	}
-	s.tuning.Gamma = gammaOf(s.tuning, full, half)
-	s.tuning.Flat = flatOf(fieldOf(capture.Tuning{Gamma: s.tuning.Gamma, Dark: s.tuning.Dark}, full))
+	linear := s.tuning
+	linear.Gamma = gammaOf(linear, full, half)
+	field := fieldOf(linear, full)
+	if evenness(field) < leastEven { // the gamma had made its surroundings pass for card
+		return false, nil
+	}
+	s.tuning.Gamma, s.tuning.Flat = linear.Gamma, flatOf(field)
 	s.outcome.Before.Evenness, s.outcome.After.Evenness = evenness(fieldOf(s.old, again)), evenness(fieldOf(s.tuning, again))
 	return true, nil
 }
 
+// leastEven is the evenness of a card: any lens gives more, and a hand's surroundings less.
+const leastEven = 0.15
+
 func (s *sitting) isCard(shot capture.Shot) bool {
-	const leastEven = 0.15 // a hand leaves far darker parts than any lens does
-	return s.tuning.Meter(shot).Ring > 1.5*s.backdrop+noticeable && evenness(fieldOf(s.tuning, shot)) > leastEven
+	return s.near(shot) && evenness(fieldOf(s.tuning, shot)) > leastEven && s.quality(s.tuning, shot).Verdict != vein.Good
+}
+
+func (s *sitting) isHand(shot capture.Shot) bool {
+	const stillCard = 0.6 // evenness, now that the flat field is known
+	return s.near(shot) && evenness(fieldOf(s.tuning, shot)) < stillCard && whole(s.quality(s.boosted(shot), shot))
+}
+
+// near reports whether something answers the ring more than the emptiest scene so far.
+func (s *sitting) near(shot capture.Shot) bool {
+	response := s.response(shot)
+	s.backdrop = min(s.backdrop, response)
+	return response > 1.5*s.backdrop+noticeable
+}
+
+// response is in the camera's own levels, to be the same before and after the gamma is known.
+func (s *sitting) response(shot capture.Shot) float64 {
+	return new(capture.Tuning{Dark: s.tuning.Dark}).Meter(shot).Ring
 }
 
 // hand finds the light, and compares the old tuning with the new on the same hand.
 func (s *sitting) hand(ctx context.Context) (bool, error) {
-	s.tuning.Boost = 1
-	shot, err := s.await(ctx, func(shot capture.Shot) bool { return whole(s.quality(s.boosted(shot), shot)) })
+	shot, err := s.await(ctx, s.isHand)
 	if err != nil {
 		return false, err
 	}
