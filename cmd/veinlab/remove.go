@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/text/unicode/norm"
+
 	"veind/internal/cli"
 	"veind/model"
 )
@@ -28,11 +30,15 @@ func (c *removeCmd) Run() error {
 }
 
 func (c *removeCmd) remove(gallery *model.Gallery) error {
+	// Names are stored with composed accents, which a shell on macOS may not pass.
+	for i, person := range c.People {
+		c.People[i] = norm.NFC.String(person)
+	}
 	for _, person := range slices.Compact(slices.Sorted(slices.Values(c.People))) {
 		if c.Hand == nil && gallery.Remove(person) == 0 {
 			return fmt.Errorf("%q is not in %s, so nobody was removed", person, c.Model)
 		}
-		if c.Hand != nil && !gallery.RemoveHand(person, *c.Hand) {
+		if c.Hand != nil && !gallery.RemoveHand(person, norm.NFC.String(*c.Hand)) {
 			return fmt.Errorf("%q has no hand %q in %s, so none was removed", person, *c.Hand, c.Model)
 		}
 	}
