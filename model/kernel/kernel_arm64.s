@@ -6,12 +6,6 @@
 // Cortex-A53 runs in order, so each loop starts its loads well before their use
 // and keeps several sums apart.
 
-#define ZERO4(a, b, c, d) \
-	VMOVI $0, a.B16; \
-	VMOVI $0, b.B16; \
-	VMOVI $0, c.B16; \
-	VMOVI $0, d.B16
-
 // func dotVector(a, b *float32, n int) float32
 TEXT ·dotVector(SB), NOSPLIT, $0-28
 	MOVD a+0(FP), R0

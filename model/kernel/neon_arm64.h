@@ -16,6 +16,9 @@
 #define FMULLANE4(m, n, d) NEON(0x4f809000, m, n, d)
 #define FADDP1(n, d)       NEON(0x7e30d800, 0, n, d)
 
+// Four floats times the given lane of m, added to d.
+#define FMLALANE4(lane, m, n, d) NEON(0x4f801000 | ((lane)&1)<<21 | ((lane)>>1)<<11, m, n, d)
+
 // Products of the low, or with 2 the high, eight signed bytes, in 16 bits.
 #define SMULL8(m, n, d)   NEON(0x0e20c000, m, n, d)
 #define SMLAL8(m, n, d)   NEON(0x0e208000, m, n, d)
@@ -26,3 +29,9 @@
 #define SMAX8(m, n, d) NEON(0x4e606400, m, n, d)
 #define CMGT8(m, n, d) NEON(0x4e603400, m, n, d)
 #define SADALP8(n, d)  NEON(0x4e606800, 0, n, d)
+
+#define ZERO4(a, b, c, d) \
+	VMOVI $0, a.B16; \
+	VMOVI $0, b.B16; \
+	VMOVI $0, c.B16; \
+	VMOVI $0, d.B16

@@ -82,5 +82,5 @@ func BenchmarkScreen(b *testing.B) {
 	for b.Loop() {
 		bank.Screen(&peaks, pixels, ScreenWidth)
 	}
-	b.ReportMetric(float64(b.N)*Lanes*filters*Area/b.Elapsed().Seconds()/1e9, "GMAC/s")
+	reportRate(b, Lanes*filters*Area)
 }

@@ -33,3 +33,11 @@ func screenVector(peaks *Peaks, pixels *uint8, stride int, pairs *[4]int8, start
 
 //go:noescape
 func descendVector(atoms *Atom, n int, residual *float32, stride int, weights, mask *float32, lambda float32)
+
+//go:noescape
+func correlateVector(out *[Side][Side]float32, weights *float32, rows, cols int, image *float32, stride, step int)
+
+// matMulVector sets one tile of Side×Side.
+//
+//go:noescape
+func matMulVector(c, a, b *float32, k, n int)
