@@ -1,7 +1,10 @@
-// ARMv8.0 instructions that Go's assembler lacks. The arguments are numbers of
-// V registers, in Go's order: the destination is last.
+// What the NEON files share, mostly ARMv8.0 instructions that Go's assembler
+// lacks. Their arguments are numbers of V registers, with the destination last.
 
 #define NEON(code, m, n, d) WORD $((code) | (m)<<16 | (n)<<5 | (d))
+
+// 16 bytes from the sum of the general registers m and n.
+#define LDRQ(m, n, d) NEON(0x3ce06800, m, n, d)
 
 // Four floats.
 #define FADD4(m, n, d)  NEON(0x4e20d400, m, n, d)

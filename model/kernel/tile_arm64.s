@@ -131,32 +131,49 @@ done:
 	ROW(lane, 6, b, 6); \
 	ROW(lane, 7, b, 7)
 
+// Each row has a pointer of its own, so that no load waits for an address.
+//
 // func matMulVector(c, a, b *float32, k, n int)
 TEXT ·matMulVector(SB), NOSPLIT, $0-40
-	MOVD a+8(FP), R1
-	MOVD b+16(FP), R7
-	MOVD k+24(FP), R2
+	MOVD a+8(FP), R8
+	MOVD b+16(FP), R1
+	MOVD k+24(FP), R6
 	MOVD n+32(FP), R5
 	LSL  $2, R5
-	LSL  $2, R2, R3
+	LSL  $2, R6
+	ADD  R6, R8, R9
+	ADD  R6, R9, R10
+	ADD  R6, R10, R11
+	ADD  R6, R11, R12
+	ADD  R6, R12, R13
+	ADD  R6, R13, R14
+	ADD  R6, R14, R15
+	ADD  R5, R1, R2
+	ADD  R5, R2, R3
+	ADD  R5, R3, R4
+	LSL  $2, R5, R0
+	MOVD $0, R7
 	CLEAR
 
 loop:
-	MOVD R1, R4
-	NEXT(F8, F9)
-	FMOVQ (R4), F0; ADD R3, R4
-	FMOVQ (R4), F1; ADD R3, R4
-	FMOVQ (R4), F2; ADD R3, R4
-	FMOVQ (R4), F3; ADD R3, R4
-	FMOVQ (R4), F4; ADD R3, R4
-	FMOVQ (R4), F5; ADD R3, R4
-	FMOVQ (R4), F6; ADD R3, R4
-	FMOVQ (R4), F7
-	NEXT(F10, F11)
-	NEXT(F12, F13)
-	NEXT(F14, F15)
-	ADD  $16, R1
-	SUBS $4, R2
+	FLDPQ (R1), (F8, F9)
+	LDRQ(7, 8, 0)
+	LDRQ(7, 9, 1)
+	LDRQ(7, 10, 2)
+	LDRQ(7, 11, 3)
+	LDRQ(7, 12, 4)
+	LDRQ(7, 13, 5)
+	LDRQ(7, 14, 6)
+	LDRQ(7, 15, 7)
+	FLDPQ (R2), (F10, F11)
+	FLDPQ (R3), (F12, F13)
+	FLDPQ (R4), (F14, F15)
+	ADD   $16, R7
+	ADD   R0, R1
+	ADD   R0, R2
+	ADD   R0, R3
+	ADD   R0, R4
+	CMP   R6, R7
 	COLUMN(0, 8)
 	COLUMN(1, 10)
 	COLUMN(2, 12)
