@@ -48,6 +48,10 @@ func verbs() []verb {
 		{maintain, "backup", "Write the door's people and state to an encrypted file.", new(backupCmd)},
 		{maintain, "restore", "Put a backup back, as on a new board.", new(restoreCmd)},
 		{maintain, "safe-state", "Lock the door and turn the ring off, after a crash.", new(safeStateCmd)},
+
+		{fleets, "join", "Make this door part of a fleet.", new(joinCmd)},
+		{fleets, "model", "Install a release by hand.", new(modelCmd)},
+		{fleets, "fleet", "Manage many doors through their broker.", new(fleetCmd)},
 	}
 }
 

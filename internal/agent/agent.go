@@ -16,7 +16,6 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"veind/internal/control"
 	"veind/internal/disk"
 	"veind/internal/journal"
 	"veind/internal/member"
@@ -45,9 +44,10 @@ type Journal interface {
 	Read(context.Context, journal.Query) iter.Seq2[journal.Record, error]
 }
 
-// Desk runs one whole enrolment at the door's camera, and saves it.
-type Desk interface {
-	Enrol(ctx context.Context, request control.EnrolRequest, by string, prompt func(control.Note)) (control.Enrolment, error)
+// Technician does for the fleet what it does for a technician at the door, and journals it.
+type Technician interface {
+	Enrol(ctx context.Context, who wire.Enrolment, by string, prompt func(string)) error
+	Lockdown(on bool, by string) error
 }
 
 // Options are what an Agent works with.
@@ -61,11 +61,11 @@ type Options struct {
 	// Poll is how often the file server is asked for news; 0 means never.
 	Poll time.Duration
 	// Broker is nil for a door without one. New must come before its Run.
-	Broker  *mqtt.Client
-	Roster  *roster.Roster
-	Lock    Lock
-	Journal Journal
-	Desk    Desk
+	Broker     *mqtt.Client
+	Roster     *roster.Roster
+	Lock       Lock
+	Journal    Journal
+	Technician Technician
 	// Now is the door's wall clock, for reports alone; time.Now if nil.
 	Now func() time.Time
 	Log *slog.Logger // silent if nil

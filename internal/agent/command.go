@@ -62,12 +62,8 @@ func (s *session) workLock(c wire.Command) error {
 		return s.Lock.Unlock(sender(c), time.Duration(c.HoldSeconds)*time.Second)
 	case wire.Lock:
 		return s.Lock.Lock(sender(c))
-	case wire.Lockdown:
-		defer s.raise(wire.Event{Type: wire.EventLockdown, Result: wire.Raised, By: sender(c)})
-		return s.Roster.SetLockdown(true)
-	case wire.LiftLockdown:
-		defer s.raise(wire.Event{Type: wire.EventLockdown, Result: wire.Cleared, By: sender(c)})
-		return s.Roster.SetLockdown(false)
+	case wire.Lockdown, wire.LiftLockdown:
+		return s.Technician.Lockdown(c.Action == wire.Lockdown, sender(c))
 	default:
 		return fmt.Errorf("this door does not know how to %q: upgrade it", c.Action)
 	}

@@ -4,10 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 
-	"veind/internal/control"
 	"veind/internal/journal"
 	"veind/internal/wire"
 )
@@ -17,20 +15,11 @@ import (
 const pageBytes = 256 << 10
 
 func (s *session) enrol(ctx context.Context, c wire.Command) (wire.Reply, error) {
-	who := c.Enrolment
-	request := control.EnrolRequest{Change: control.Change{Person: who.Person}, Hand: who.Hand, Add: who.Add, Replace: who.Replace}
-	if who.Name != "" {
-		request.Name = &who.Name
-	}
-	_, err := s.Desk.Enrol(ctx, request, sender(c), func(note control.Note) {
-		if note.Of > 0 {
-			note.Text = fmt.Sprintf("[%d/%d] %s", note.Step, note.Of, note.Text)
-		}
-		if note.Text != "" {
-			s.reply(ctx, c, wire.Reply{Prompt: note.Text}, nil)
+	return wire.Reply{}, s.Technician.Enrol(ctx, c.Enrolment, sender(c), func(prompt string) {
+		if prompt != "" { // a reply without one is the last
+			s.reply(ctx, c, wire.Reply{Prompt: prompt}, nil)
 		}
 	})
-	return wire.Reply{}, err
 }
 
 // collect returns a page of the hands enrolled here, for the manager's eyes alone.

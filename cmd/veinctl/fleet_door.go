@@ -1,0 +1,150 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"veind/internal/cli"
+	"veind/internal/disk"
+	"veind/internal/fleet"
+	"veind/internal/fleet/library"
+)
+
+type fleetDoorCmd struct {
+	Add    fleetDoorAddCmd    `cmd:"" help:"Issue a bundle for 'veinctl join'."`
+	Set    fleetDoorSetCmd    `cmd:"" help:"Change a door's groups."`
+	Remove fleetDoorRemoveCmd `cmd:"" help:"Shut a door out of the fleet."`
+}
+
+type fleetDoorAddCmd struct {
+	Doors   []string `arg:"" name:"door" help:"The name of each new door."`
+	Group   []string `placeholder:"GROUP" help:"Groups to put them in, for pushes and commands."`
+	Output  string   `short:"o" default:"." placeholder:"FOLDER" help:"Where to write the bundles (default: here)."`
+	Replace bool     `help:"Give a door that exists new keys and a new password. Its old ones stop working."`
+}
+
+func (fleetDoorAddCmd) Help() string {
+	return `A bundle holds the door's secret keys and its broker password. Carry it to the door privately, and then delete it.
+
+Example:
+  veinctl fleet door add front back --group ground-floor`
+}
+
+func (c fleetDoorAddCmd) Run(ctx context.Context, a *app, f *fleet.Fleet) error {
+	bundles := map[string]string{}
+	state, err := f.Update(func(s *fleet.State) error { return c.issue(f, s, bundles) })
+	if err != nil {
+		return err
+	}
+	err = a.print(map[string]map[string]string{"bundles": bundles}, func() error {
+		table := cli.NewTable(os.Stdout)
+		for _, door := range c.Doors {
+			table.Row(door, "sudo veinctl join "+bundles[door])
+		}
+		return table.Flush()
+	})
+	brokerFilesChanged(f)
+	wanted := state.Offered
+	if c.Replace {
+		wanted = library.Every // the old key must open none of them
+	}
+	return errors.Join(err, withLibrary(f, func(l *library.Library) error { return refresh(ctx, f, l, wanted) }))
+}
+
+// issue writes the bundles, once all the names have proved good.
+func (c fleetDoorAddCmd) issue(f *fleet.Fleet, s *fleet.State, paths map[string]string) error {
+	files := map[string][]byte{}
+	for _, name := range c.Doors {
+		old, exists := s.Doors[name]
+		if exists && !c.Replace {
+			return fmt.Errorf("the fleet has a door %q already: pass --replace to give it new keys", name)
+		}
+		if c.Group != nil {
+			old.Groups = c.Group
+		}
+		membership, err := f.AddDoor(s, name, old.Groups)
+		if err != nil {
+			return err
+		}
+		file := membership.Broker.Username + ".bundle" // a login is safe in any path
+		if files[file], err = membership.Marshal(); err != nil {
+			return err
+		}
+		paths[name] = filepath.Join(c.Output, file)
+	}
+	for file, bundle := range files {
+		if err := disk.Replace(disk.Folder(c.Output), file, disk.Bytes(bundle)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func brokerFilesChanged(f *fleet.Fleet) {
+	cli.Warnf("Give the broker the new acl and passwords from %s, and reload it.", f.Path(fleet.BrokerFolder))
+}
+
+type fleetDoorSetCmd struct {
+	Doors []string `arg:"" name:"door" help:"The doors to change."`
+	Group []string `required:"" placeholder:"GROUP" help:"Their groups, in place of any they had; empty for none."`
+}
+
+func (fleetDoorSetCmd) Help() string {
+	return `These groups choose doors for pushes and commands. They are not the groups of people in the access rules.
+
+Example:
+  veinctl fleet door set front --group ground-floor,canaries`
+}
+
+func (c fleetDoorSetCmd) Run(a *app, f *fleet.Fleet) error {
+	_, err := f.Update(func(s *fleet.State) error {
+		names, err := s.Select(c.Doors, nil)
+		for _, name := range names {
+			door := s.Doors[name]
+			door.Groups = c.Group
+			s.Doors[name] = door
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return a.say(map[string][]string{"doors": c.Doors, "groups": c.Group}, "Changed %s.", cli.Count(len(c.Doors), "door", "doors"))
+}
+
+type fleetDoorRemoveCmd struct {
+	Door string `arg:"" help:"The door's name."`
+}
+
+func (fleetDoorRemoveCmd) Help() string {
+	return `The door loses its broker login, and can open no release from now on. Hands collected from it that no release holds yet are dropped. What it already holds, it keeps.
+
+Example:
+  veinctl fleet door remove back`
+}
+
+func (c fleetDoorRemoveCmd) Run(ctx context.Context, a *app, f *fleet.Fleet) error {
+	if _, err := f.Update(func(s *fleet.State) error { return s.RemoveDoor(c.Door) }); err != nil {
+		return err
+	}
+	brokerFilesChanged(f)
+	var dropped []library.Arrival
+	err := withLibrary(f, func(l *library.Library) (err error) {
+		dropped, err = l.Distrust(c.Door)
+		return errors.Join(err, refresh(ctx, f, l, library.Every))
+	})
+	if err != nil {
+		return err
+	}
+	for _, hand := range dropped {
+		cli.Warnf("Dropped the hand of %s, which came from that door.", hand.Person)
+	}
+	result := struct {
+		Door    string            `json:"door"`
+		Dropped []library.Arrival `json:"dropped"`
+	}{c.Door, dropped}
+	return a.say(result, "Removed %s.", c.Door)
+}

@@ -1,0 +1,211 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"veind/internal/access"
+	"veind/internal/cli"
+	"veind/internal/control"
+	"veind/internal/fleet"
+	"veind/internal/fleet/library"
+	"veind/internal/fleet/sheet"
+)
+
+func withLibrary(f *fleet.Fleet, use func(*library.Library) error) error {
+	l, err := library.Open(f)
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	return use(l)
+}
+
+// refresh packs again the wanted releases that no longer fit the fleet.
+func refresh(ctx context.Context, f *fleet.Fleet, l *library.Library, wanted func(uint64) bool) error {
+	repacked, err := l.Refresh(wanted)
+	if len(repacked) > 0 {
+		err = errors.Join(err, publicChanged(ctx, f))
+	}
+	return err
+}
+
+// draftFlags are common to release and rollback.
+type draftFlags struct {
+	Roster       string    `type:"existingfile" placeholder:"CSV" help:"Everyone who may enter (default: as in the latest release)."`
+	Rules        string    `type:"existingfile" placeholder:"TOML" help:"Groups, schedules and holidays (default: as in the latest release)."`
+	IgnoreColumn []string  `placeholder:"HEADING" sep:"none" help:"A column of the roster that means nothing here; repeat it for more."`
+	Dates        string    `enum:",dmy,mdy" default:"" placeholder:"ORDER" help:"How the roster means 01/02/2027: dmy or mdy."`
+	As           uint64    `placeholder:"VERSION" help:"The new release's version, if not the next."`
+	DryRun       bool      `xor:"effect" help:"Only show what would change."`
+	Push         bool      `xor:"effect" help:"Push the release as soon as it is made."`
+	Rollout      pushFlags `embed:"" group:"With --push"`
+}
+
+func (d draftFlags) run(ctx context.Context, a *app, f *fleet.Fleet, draft library.Draft) error {
+	if !d.Push && d.Rollout.choosesDoors() {
+		return control.Errorf(control.Invalid, "every release is packed for all doors: add --push to send it to some of them")
+	}
+	if err := d.fill(&draft); err != nil {
+		return err
+	}
+	var summary library.Summary
+	err := withLibrary(f, func(l *library.Library) (err error) {
+		summary, err = l.Release(draft)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if err := a.print(summary, func() error { return printSummary(summary, d.Push) }); err != nil || !d.Push {
+		return err
+	}
+	return d.Rollout.push(ctx, a, f, summary.Version)
+}
+
+func (d draftFlags) fill(draft *library.Draft) (err error) {
+	draft.Version, draft.DryRun = d.As, d.DryRun
+	if d.Rules != "" {
+		if draft.Rules, err = access.ReadFile(d.Rules); err != nil {
+			return err
+		}
+	}
+	if d.Roster == "" {
+		return nil
+	}
+	file, err := os.Open(d.Roster)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if draft.Roster, err = sheet.Read(file, sheet.Options{Ignore: d.IgnoreColumn, Dates: sheet.DateOrder(d.Dates)}); err != nil {
+		return fmt.Errorf("%s: %w", d.Roster, err)
+	}
+	return nil
+}
+
+func printSummary(s library.Summary, pushing bool) error {
+	table := cli.NewTable(os.Stdout)
+	list := func(label string, names []string, note string) {
+		if len(names) > 0 {
+			table.Row(label, listSome(names)+note)
+		}
+	}
+	list("Added", s.Added, "")
+	for _, change := range s.Changed {
+		table.Row("Changed", change.Person+": "+strings.Join(change.What, "; "))
+	}
+	list("Removed", s.Removed, "")
+	if s.RulesChanged {
+		table.Row("Rules", "changed")
+	}
+	for _, hand := range s.Collected {
+		if hand.HeldBack == "" {
+			table.Row("Merged", describeArrival(hand))
+		} else {
+			table.Row("Held back", describeArrival(hand)+": "+hand.HeldBack)
+		}
+	}
+	list("Rows without hands", s.RowsWithoutHands, " (enrol them, or collect)")
+	list("Hands without rows", s.HandsWithoutRows, " (refused at every door; 'erase' deletes them)")
+	list("Revoked", s.Revoked, " (refused despite their rows)")
+	list("Unknown doors", s.UnknownDoors, " (named in the roster or rules, but not in the fleet)")
+	if err := table.Flush(); err != nil {
+		return err
+	}
+
+	size := cli.Count(s.People, "person", "people") + " and " + cli.Count(s.Hands, "hand", "hands")
+	switch {
+	case s.File == "":
+		return printLine("Release %d would hold %s. Nothing was written.", s.Version, size)
+	case pushing:
+		return printLine("Release %d holds %s: %s", s.Version, size, s.File)
+	default:
+		return printLine("Release %d holds %s: %s. Next: veinctl fleet push", s.Version, size, s.File)
+	}
+}
+
+func describeArrival(hand library.Arrival) string {
+	return fmt.Sprintf("%s, hand %q, from %s", hand.Person, hand.Hand, hand.Door)
+}
+
+type fleetReleaseCmd struct {
+	Model string `short:"m" type:"existingfile" placeholder:"FILE" help:"A model from 'veinlab train' (default: that of the latest release)."`
+	draftFlags
+}
+
+func (fleetReleaseCmd) Help() string {
+	return `What you leave out stays as it is in the latest release. Collected hands are merged in. The roster's columns are id, name, groups, doors, schedule, valid_from, valid_until and duress_hand; only id is required.
+
+Examples:
+  veinctl fleet release --model site.vein --roster people.csv --rules rules.toml
+  veinctl fleet release --roster people.csv --push --canaries 3`
+}
+
+func (c fleetReleaseCmd) Run(ctx context.Context, a *app, f *fleet.Fleet) error {
+	return c.run(ctx, a, f, library.Draft{ModelPath: c.Model})
+}
+
+type fleetRollbackCmd struct {
+	To uint64 `arg:"" name:"release" help:"The release whose model is to come back."`
+	draftFlags
+}
+
+func (fleetRollbackCmd) Help() string {
+	return `Doors never take an older version, so the model goes out under a new one. Revocations, erasures and collected hands all hold.
+
+Example:
+  veinctl fleet rollback 7 --push`
+}
+
+func (c fleetRollbackCmd) Run(ctx context.Context, a *app, f *fleet.Fleet) error {
+	if c.To == 0 {
+		return control.Errorf(control.Invalid, "releases count from 1: 'veinctl fleet releases' lists them")
+	}
+	return c.run(ctx, a, f, library.Draft{From: c.To})
+}
+
+type fleetReleasesCmd struct{}
+
+func (fleetReleasesCmd) Help() string {
+	return `The last ten are kept for rollback, and any that is still announced.
+
+Example:
+  veinctl fleet releases`
+}
+
+func (fleetReleasesCmd) Run(a *app, f *fleet.Fleet) error {
+	state, err := f.State()
+	if err != nil {
+		return err
+	}
+	return withLibrary(f, func(l *library.Library) error {
+		return a.print(map[string][]library.Entry{"releases": l.Releases()}, func() error {
+			table := cli.NewTable(os.Stdout, "RELEASE", "MADE", "PEOPLE", "HANDS", "ANNOUNCED TO")
+			for _, r := range l.Releases() {
+				table.Row(strconv.FormatUint(r.Version, 10), r.Made.Local().Format(time.DateTime),
+					strconv.Itoa(r.People), strconv.Itoa(r.Hands), audience(state, r.Version))
+			}
+			return table.Flush()
+		})
+	})
+}
+
+func audience(state *fleet.State, version uint64) string {
+	var doors []string
+	for _, offer := range state.Announcement.Offers {
+		if offer.Version != version {
+			continue
+		}
+		if len(offer.Doors) == 0 {
+			return "all doors"
+		}
+		doors = append(doors, offer.Doors...)
+	}
+	return listSome(doors)
+}

@@ -1,0 +1,90 @@
+package main
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"veind/internal/cli"
+	"veind/internal/control"
+	"veind/internal/fleet"
+	"veind/internal/fleet/link"
+	"veind/internal/fleet/rollout"
+)
+
+// waitFlags belong to the verbs that wait for doors to confirm.
+type waitFlags struct {
+	Timeout time.Duration `default:"10m" help:"How long to wait for the doors."`
+	Wait    bool          `help:"Wait for doors that are offline too."`
+}
+
+// patience shows each door's progress on standard error.
+func (w waitFlags) patience() rollout.Patience {
+	return rollout.Patience{Timeout: w.Timeout, Offline: w.Wait, Tell: func(o rollout.Outcome, done, of int) {
+		switch {
+		case o.Detail != "":
+			cli.Warnf("[%d/%d] %s: %s: %s", done, of, o.Door, o.Stage, o.Detail)
+		case o.Stage != rollout.Waiting:
+			cli.Warnf("[%d/%d] %s: %s", done, of, o.Door, o.Stage)
+		}
+	}}
+}
+
+// confirm follows every door to a goal, and says how many reached it.
+func (w waitFlags) confirm(ctx context.Context, a *app, f *fleet.Fleet, goal rollout.Goal, what string) error {
+	l, err := connect(ctx, f, link.Options{Doors: true})
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	outcomes, err := rollout.Follow(ctx, l, l.DoorNames(), goal, w.patience())
+	if err != nil {
+		return err
+	}
+	return conclude(a, what, outcomes)
+}
+
+// conclude prints where the doors stand, and returns the exit status for it.
+func conclude(a *app, what string, outcomes []rollout.Outcome) error {
+	err := a.print(map[string][]rollout.Outcome{"doors": outcomes}, func() error { return printOutcomes(what, outcomes) })
+	if err != nil {
+		return err
+	}
+	return statusOf(outcomes)
+}
+
+func doorsAt(stage rollout.Stage, outcomes []rollout.Outcome) (doors []string) {
+	for _, o := range outcomes {
+		if o.Stage == stage {
+			doors = append(doors, o.Door)
+		}
+	}
+	return doors
+}
+
+func printOutcomes(what string, outcomes []rollout.Outcome) error {
+	err := printLine("%s is confirmed at %d of %s.", what, len(doorsAt(rollout.Done, outcomes)), cli.Count(len(outcomes), "door", "doors"))
+	if err != nil {
+		return err
+	}
+	table := cli.NewTable(os.Stdout)
+	for _, rest := range []struct {
+		stage rollout.Stage
+		label string
+	}{{rollout.Failed, "Failed:"}, {rollout.Waiting, "Not yet:"}, {rollout.Offline, "Offline:"}} {
+		if doors := doorsAt(rest.stage, outcomes); len(doors) > 0 {
+			table.Row(rest.label, listSome(doors))
+		}
+	}
+	return table.Flush()
+}
+
+func statusOf(outcomes []rollout.Outcome) error {
+	switch {
+	case len(doorsAt(rollout.Failed, outcomes)) > 0:
+		return answerIsNo()
+	case len(doorsAt(rollout.Done, outcomes)) < len(outcomes):
+		return cli.Status(control.Unreachable.ExitCode())
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package fleet
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"aead.dev/minisign"
+
+	"veind/internal/access"
+	"veind/internal/member"
+	"veind/internal/wire"
+)
+
+// Door is what the manager keeps of a door. None of it is secret.
+type Door struct {
+	Groups []string `json:"groups,omitempty"`
+	// Key checks the door's reports and replies.
+	Key minisign.PublicKey `json:"key"`
+	// Recipient is the door's age recipient.
+	Recipient  string `json:"recipient"`
+	BrokerHash string `json:"broker_hash"`
+}
+
+// AddDoor gives a door new keys and a new password, in place of any that it
+// had, and returns them. The manager keeps no copy.
+func (f *Fleet) AddDoor(s *State, name string, groups []string) (member.Membership, error) {
+	if err := access.CheckName(name); err != nil {
+		return member.Membership{}, fmt.Errorf("door: %w", err)
+	}
+	for other := range s.Doors {
+		if other != name && strings.EqualFold(other, name) {
+			return member.Membership{}, fmt.Errorf("access rules could not tell door %q from %q: choose another name", name, other)
+		}
+	}
+	var authority []byte
+	var authorityErr error
+	if f.CAFile != "" {
+		authority, authorityErr = os.ReadFile(f.Resolve(f.CAFile))
+	}
+	public, signing, signingErr := minisign.GenerateKey(nil)
+	identity, identityErr := member.NewIdentity()
+	password := rand.Text()
+	hash, hashErr := hashPassword(password)
+	if err := errors.Join(authorityErr, signingErr, identityErr, hashErr); err != nil {
+		return member.Membership{}, err
+	}
+
+	s.Doors[name] = Door{Groups: groups, Key: public, Recipient: identity.Recipient().String(), BrokerHash: hash}
+	return member.Membership{
+		Format: member.Format, Site: f.Site, Door: name, Server: f.URL,
+		Trusted: s.Keys.Public(), Signing: signing, Identity: identity, Notices: s.Keys.Notices,
+		Broker: member.Broker{
+			URLs: f.Brokers, Username: doorLogin(wire.Address{Site: f.Site, Door: name}), Password: password,
+			CA: string(authority), AllowPlaintext: f.AllowPlaintext,
+		},
+	}, nil
+}
+
+// RemoveDoor forgets a door, so that nothing more is packed for it or taken from it.
+func (s *State) RemoveDoor(name string) error {
+	if _, err := s.Select([]string{name}, nil); err != nil {
+		return err
+	}
+	delete(s.Doors, name)
+	s.Removed = append(s.Removed, name)
+	s.Withdraw(0, []string{name})
+	return nil
+}
+
+// DoorNames returns the names of all doors, in order.
+func (s *State) DoorNames() []string { return slices.Sorted(maps.Keys(s.Doors)) }
+
+// Select returns, in order, the named doors and those in the named groups.
+func (s *State) Select(doors, groups []string) ([]string, error) {
+	selected := slices.Clone(doors)
+	for _, name := range doors {
+		if _, ok := s.Doors[name]; !ok {
+			return nil, fmt.Errorf("the fleet has no door %q: 'veinctl fleet status' lists them", name)
+		}
+	}
+	for _, group := range groups {
+		before := len(selected)
+		for name, door := range s.Doors {
+			if slices.ContainsFunc(door.Groups, func(g string) bool { return strings.EqualFold(g, group) }) {
+				selected = append(selected, name)
+			}
+		}
+		if len(selected) == before {
+			return nil, fmt.Errorf("no door is in the group %q: 'veinctl fleet door set' puts one there", group)
+		}
+	}
+	slices.Sort(selected)
+	return slices.Compact(selected), nil
+}
+
+// Recipients returns those for whom releases are packed: the manager and every door.
+func (s *State) Recipients() []string {
+	recipients := []string{s.Keys.Identity().Recipient().String()}
+	for _, door := range s.Doors {
+		recipients = append(recipients, door.Recipient)
+	}
+	slices.Sort(recipients)
+	return recipients
+}
+
+// Open checks that a message is from the door, and decodes it into content.
+func (s *State) Open(message []byte, door string, content wire.Content) error {
+	known, ok := s.Doors[door]
+	if !ok {
+		return fmt.Errorf("the fleet has no door %q", door)
+	}
+	_, err := wire.Verifier{Site: s.Keys.Site, Key: known.Key}.Open(message, door, content)
+	return err
+}

@@ -1,0 +1,49 @@
+// Package fileserver offers a fleet's public folder over HTTP, for a manager
+// who has no file server. It lists nothing, and serves only releases and notices.
+package fileserver
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"path"
+	"path/filepath"
+	"time"
+
+	"veind/internal/release"
+	"veind/internal/wire"
+)
+
+const (
+	// requestLimit is how long a client may take to ask, and then stay idle.
+	requestLimit = 10 * time.Second
+	// answerLimit frees what a dead client holds. A slow door resumes.
+	answerLimit = 15 * time.Minute
+)
+
+// Handler serves the folder's files by name, under any path.
+func Handler(folder string) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch name := path.Base(r.URL.Path); {
+		case r.Method != http.MethodGet && r.Method != http.MethodHead:
+			http.Error(w, "only GET and HEAD are allowed", http.StatusMethodNotAllowed)
+		case name != wire.AnnouncementFile && name != wire.RevocationsFile && !release.IsFileName(name):
+			http.NotFound(w, r)
+		default:
+			w.Header().Set("Content-Type", "application/octet-stream")
+			w.Header().Set("Cache-Control", "no-cache") // a file keeps its name when it is packed again
+			http.ServeFile(w, r, filepath.Join(folder, name))
+		}
+	})
+}
+
+// Serve answers on the listener until ctx ends.
+func Serve(ctx context.Context, listener net.Listener, folder string) error {
+	server := &http.Server{Handler: Handler(folder), ReadTimeout: requestLimit, WriteTimeout: answerLimit}
+	defer context.AfterFunc(ctx, func() { server.Close() })()
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}

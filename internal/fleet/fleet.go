@@ -1,0 +1,166 @@
+// Package fleet is the manager's folder: a site's settings, keys, doors,
+// revocations and announcement. In come the manager's changes; out go bundles
+// for doors, the broker's access files and the notices that doors poll.
+//
+// The packages under it build releases (sheet, library), talk to doors (link,
+// rollout), keep their events (archive) and serve their downloads (fileserver).
+package fleet
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/rogpeppe/go-internal/lockedfile"
+
+	"veind/internal/disk"
+	"veind/internal/wire"
+)
+
+// format is the version of the state file that this build writes, and the newest that it reads.
+const format = 1
+
+// The files of the folder.
+const (
+	settingsFile = "fleet.toml"
+	stateFile    = "state.json"
+	publicFolder = "public"
+)
+
+// Fleet is one site's folder. Several programs may use it at once.
+type Fleet struct {
+	Settings
+	dir string
+}
+
+// State is all that changes, secret keys included. It is one file, so that it
+// changes whole.
+type State struct {
+	Format int             `json:"format"`
+	Keys   Keys            `json:"keys"`
+	Doors  map[string]Door `json:"doors"`
+	// Removed names the doors that were taken out, and may still hold an old release.
+	Removed      []string          `json:"removed,omitempty"`
+	Revocations  wire.Revocations  `json:"revocations"`
+	Announcement wire.Announcement `json:"announcement"`
+}
+
+// Init makes a new fleet, with new keys, in dir.
+func Init(dir string, settings Settings) (*Fleet, error) {
+	f := &Fleet{settings, dir}
+	if err := f.check(); err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(f.Path(stateFile)); err == nil {
+		return nil, fmt.Errorf("%s already holds a fleet, whose keys would be lost: edit %s, or name another folder", dir, f.Path(settingsFile))
+	}
+	keys, err := newKeys(settings.Site)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(f.Public(), 0o755); err != nil {
+		return nil, err
+	}
+	if err := f.saveSettings(); err != nil {
+		return nil, err
+	}
+	return f, f.save(&State{Format: format, Keys: keys, Doors: map[string]Door{}, Revocations: wire.Revocations{Version: after(0)}})
+}
+
+// Open reads the settings of the fleet in dir.
+func Open(dir string) (*Fleet, error) {
+	f := &Fleet{dir: dir}
+	err := f.loadSettings()
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s holds no fleet: run 'veinctl fleet init', or name its folder with --dir", dir)
+	}
+	if err == nil {
+		err = f.check()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Path(settingsFile), err)
+	}
+	return f, nil
+}
+
+// Path returns the path of a file in the folder.
+func (f *Fleet) Path(name ...string) string { return filepath.Join(f.dir, filepath.Join(name...)) }
+
+// Public returns the path of the folder that a file server offers to the doors.
+func (f *Fleet) Public() string { return f.Path(publicFolder) }
+
+// State reads the present state.
+func (f *Fleet) State() (*State, error) {
+	data, err := os.ReadFile(f.Path(stateFile))
+	if err != nil {
+		return nil, err
+	}
+	state := State{Doors: map[string]Door{}}
+	err = json.Unmarshal(data, &state)
+	switch {
+	case state.Format > format:
+		return nil, fmt.Errorf("%s has format %d and this version reads %d: upgrade veinctl", f.Path(stateFile), state.Format, format)
+	case err != nil:
+		return nil, fmt.Errorf("%s is damaged: %w", f.Path(stateFile), err)
+	case len(state.Keys.Identities) == 0 || state.Keys.Notices.X25519Identity == nil:
+		return nil, fmt.Errorf("%s is damaged: it holds no keys", f.Path(stateFile))
+	case state.Keys.Site != f.Site:
+		return nil, fmt.Errorf("the keys in %s are those of site %q: a site cannot be renamed", f.dir, state.Keys.Site)
+	}
+	return &state, nil
+}
+
+// Update changes the state, unless change fails, and returns the result. Other
+// programs wait for it, a revocation among them, so change must be quick.
+func (f *Fleet) Update(change func(*State) error) (*State, error) {
+	unlock, err := f.Lock("state")
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	state, err := f.State()
+	if err != nil {
+		return nil, err
+	}
+	if err := change(state); err != nil {
+		return nil, err
+	}
+	return state, f.save(state)
+}
+
+// Lock waits until no other program is working on the named part of the folder.
+func (f *Fleet) Lock(part string) (unlock func(), err error) {
+	return lockedfile.MutexAt(f.Path("." + part + ".lock")).Lock()
+}
+
+// save writes the state, and then the files that follow from it.
+func (f *Fleet) save(state *State) error {
+	data, err := json.MarshalIndent(state, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := disk.Replace(disk.Folder(f.dir), stateFile, disk.Bytes(append(data, '\n'))); err != nil {
+		return err
+	}
+	return errors.Join(f.writeNotices(state), f.writeBrokerFiles(state))
+}
+
+// WritePublic replaces a file of the public folder, readable by a web server.
+func (f *Fleet) WritePublic(name string, write func(io.Writer) error) error {
+	if err := disk.Replace(disk.Folder(f.Public()), name, write); err != nil {
+		return err
+	}
+	return os.Chmod(filepath.Join(f.Public(), name), 0o644)
+}
+
+// after returns the number that follows a list's version or an announcement's
+// serial. It keeps up with the clock, so that it still rises for the doors
+// after this folder has been restored from a backup.
+func after(previous uint64) uint64 {
+	return max(previous+1, uint64(max(time.Now().Unix(), 0)))
+}

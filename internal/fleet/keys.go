@@ -1,0 +1,81 @@
+package fleet
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+
+	"aead.dev/minisign"
+	"filippo.io/age"
+
+	"veind/internal/member"
+	"veind/internal/wire"
+)
+
+// Keys are the manager's secrets.
+type Keys struct {
+	Site    string              `json:"site"`
+	Signing minisign.PrivateKey `json:"signing"`
+	// Handovers lead from the site's first signing key to the present one.
+	Handovers []string `json:"handovers,omitempty"`
+	// Identities open kept releases and collected hands. The last is the
+	// present one; the others stay for what a rotation has yet to reach.
+	Identities []member.Identity `json:"identities"`
+	// Notices is the identity that all doors share.
+	Notices        member.Identity `json:"notices"`
+	BrokerPassword string          `json:"broker_password"`
+	// BrokerHash is the password as Mosquitto keeps it.
+	BrokerHash string `json:"broker_hash"`
+}
+
+func newKeys(site string) (Keys, error) {
+	_, signing, signingErr := minisign.GenerateKey(nil)
+	identity, identityErr := member.NewIdentity()
+	notices, noticesErr := member.NewIdentity()
+	password := rand.Text()
+	hash, hashErr := hashPassword(password)
+	keys := Keys{Site: site, Signing: signing, Identities: []member.Identity{identity}, Notices: notices, BrokerPassword: password, BrokerHash: hash}
+	return keys, errors.Join(signingErr, identityErr, noticesErr, hashErr)
+}
+
+// Signer signs as the manager.
+func (k Keys) Signer() wire.Signer {
+	return wire.Signer{Site: k.Site, Key: k.Signing, Handovers: k.Handovers}
+}
+
+// Public returns the key that checks the manager's signature.
+func (k Keys) Public() minisign.PublicKey { return k.Signing.Public().(minisign.PublicKey) }
+
+// Identity returns the present encryption key.
+func (k Keys) Identity() member.Identity { return k.Identities[len(k.Identities)-1] }
+
+// AgeIdentities returns every encryption key that the manager has had.
+func (k Keys) AgeIdentities() []age.Identity {
+	identities := make([]age.Identity, len(k.Identities))
+	for i, identity := range k.Identities {
+		identities[i] = identity.X25519Identity
+	}
+	return identities
+}
+
+// Rotate replaces the signing key and the encryption key. The old signing key
+// signs the handover to the new one, and is then forgotten.
+func (k *Keys) Rotate() error {
+	if len(k.Handovers) == wire.MaxHandovers {
+		return fmt.Errorf("the keys have been rotated %d times, which is the most that doors follow: make a new fleet", wire.MaxHandovers)
+	}
+	public, signing, err := minisign.GenerateKey(nil)
+	if err != nil {
+		return err
+	}
+	identity, err := member.NewIdentity()
+	if err != nil {
+		return err
+	}
+	handover, err := wire.Signer{Site: k.Site, Key: k.Signing}.Sign("", wire.Handover{Key: public})
+	if err != nil {
+		return err
+	}
+	k.Signing, k.Handovers, k.Identities = signing, append(k.Handovers, string(handover)), append(k.Identities, identity)
+	return nil
+}

@@ -1,0 +1,193 @@
+package link
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"veind/internal/mqtt"
+	"veind/internal/wire"
+	"veind/model"
+)
+
+const (
+	// askEvery repeats a request for a nonce, since commands travel at QoS 0.
+	askEvery = time.Second
+	// askLimit is how long a door has to give a nonce.
+	askLimit = 5 * time.Second
+	// replyLimit outlasts the nonce, so that no command can still act once it has been given up.
+	replyLimit = 3 * wire.NonceLife
+	// promptLimit is the longest silence during an enrolment.
+	promptLimit = 3 * time.Minute
+)
+
+// Why a command has no reply.
+var (
+	ErrNoAnswer    = errors.New("no answer, so nothing was done")
+	ErrUnconfirmed = errors.New("the command was sent, but the door did not say whether it obeyed")
+)
+
+// exchange is one command's part of the reply topic.
+type exchange struct {
+	*Link
+	door, id string
+	replies  chan wire.Reply
+}
+
+func exchangeKey(door, id string) string { return id + door }
+
+func (l *Link) hearReply(door string, payload []byte) {
+	var reply wire.Reply
+	if l.state.Load().Open(payload, door, &reply) != nil {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	select {
+	case l.waiting[exchangeKey(door, reply.ID)] <- reply:
+	default: // it is for another manager, or too late
+	}
+}
+
+// Command has a door carry out a command, and returns its last reply. A refusal
+// is an error. It passes each prompt to prompt, which may be nil.
+func (l *Link) Command(ctx context.Context, door string, c wire.Command, prompt func(string)) (wire.Reply, error) {
+	const backlog = 64 // replies; prompts come in bursts
+	x := exchange{l, door, rand.Text(), make(chan wire.Reply, backlog)}
+	l.mu.Lock()
+	l.waiting[exchangeKey(door, x.id)] = x.replies
+	l.mu.Unlock()
+	defer func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		delete(l.waiting, exchangeKey(door, x.id))
+	}()
+
+	var err error
+	if c.Nonce, err = x.nonce(ctx); err != nil {
+		return wire.Reply{}, err
+	}
+	if err := x.send(ctx, c); err != nil {
+		return wire.Reply{}, errors.Join(ErrUnconfirmed, err)
+	}
+	reply, err := x.await(ctx, c.Action, prompt)
+	switch {
+	case err != nil && c.Action == wire.Enrol:
+		farewell, cancel := context.WithTimeout(context.WithoutCancel(ctx), askEvery)
+		defer cancel()
+		return reply, errors.Join(err, x.send(farewell, wire.Command{Action: wire.Cancel}))
+	case reply.Error != "":
+		return reply, errors.New(reply.Error)
+	}
+	return reply, err
+}
+
+func (x exchange) send(ctx context.Context, c wire.Command) error {
+	c.ID = x.id
+	message, err := x.state.Load().Keys.Signer().Sign(x.door, c)
+	if err != nil {
+		return err
+	}
+	return x.client.Publish(ctx, mqtt.Message{Topic: wire.Address{Site: x.fleet.Site, Door: x.door}.Topic(wire.LeafCmd), Payload: message})
+}
+
+func (x exchange) nonce(ctx context.Context) (string, error) {
+	for range askLimit / askEvery {
+		if err := x.send(ctx, wire.Command{Action: wire.AskNonce}); err != nil && !errors.Is(err, mqtt.ErrOffline) {
+			return "", err
+		}
+		select {
+		case reply := <-x.replies:
+			return reply.Nonce, nil
+		case <-time.After(askEvery):
+		case <-ctx.Done():
+			return "", ctx.Err()
+		}
+	}
+	return "", ErrNoAnswer
+}
+
+func (x exchange) await(ctx context.Context, action wire.Action, prompt func(string)) (wire.Reply, error) {
+	limit := replyLimit
+	if action == wire.Enrol {
+		limit = promptLimit
+	}
+	silence := time.NewTimer(limit)
+	defer silence.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return wire.Reply{}, ctx.Err()
+		case <-silence.C:
+			return wire.Reply{}, ErrUnconfirmed
+		case reply := <-x.replies:
+			switch {
+			case reply.Action != action: // a nonce that was asked for twice
+			case reply.Prompt == "":
+				return reply, nil
+			case prompt != nil:
+				silence.Reset(limit)
+				prompt(reply.Prompt)
+			}
+		}
+	}
+}
+
+// How many doors Each works on at once. Short replies are bounded by the time
+// to sign and check them within a nonce's life, and pages by the room for them.
+const (
+	ShortReplies = 250
+	LongReplies  = 8
+)
+
+// Each calls work for each door, so many at once, and returns the errors by door.
+func Each(doors []string, atOnce int, work func(door string) error) map[string]error {
+	var group errgroup.Group
+	group.SetLimit(atOnce)
+	var mu sync.Mutex
+	failures := map[string]error{}
+	for _, door := range doors {
+		group.Go(func() error {
+			if err := work(door); err != nil {
+				mu.Lock()
+				defer mu.Unlock()
+				failures[door] = err
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // they are in failures
+	return failures
+}
+
+// Collect returns the hands enrolled at a door that no release holds yet.
+func (l *Link) Collect(ctx context.Context, door, by string) ([]wire.LocalHand, error) {
+	identity := l.state.Load().Keys.Identity()
+	var hands []wire.LocalHand
+	for {
+		ask := wire.Command{Action: wire.Collect, By: by, Recipient: identity.Recipient().String(), Skip: uint32(len(hands))}
+		reply, err := l.Command(ctx, door, ask, nil)
+		if err != nil {
+			return nil, err
+		}
+		var page []wire.LocalHand
+		plain, err := wire.Unseal(reply.Sealed, identity.X25519Identity)
+		if err == nil {
+			err = json.Unmarshal(plain, &page)
+		}
+		switch hands = append(hands, page...); {
+		case err != nil:
+			return nil, fmt.Errorf("the hands cannot be read: %w", err)
+		case len(hands) > model.MaxHands:
+			return nil, fmt.Errorf("the door sends more than the %d hands that it can hold", model.MaxHands)
+		case !reply.More || len(page) == 0:
+			return hands, nil
+		}
+	}
+}

@@ -1,0 +1,110 @@
+package fleet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"veind/internal/access"
+	"veind/internal/disk"
+	"veind/internal/mqtt"
+)
+
+// Settings are the manager's to edit. Paths are relative to the folder.
+type Settings struct {
+	Site           string   `toml:"site" comment:"The site's name. It is in every topic and signature, so it cannot change."`
+	Brokers        []string `toml:"brokers" comment:"The MQTT broker, or the nodes of one cluster. Bundles copy this."`
+	CAFile         string   `toml:"ca_file" comment:"The broker's certificate authority, if the system's do not cover it. Bundles copy this."`
+	AllowPlaintext bool     `toml:"allow_plaintext" comment:"Permit tcp:// to another machine. Bundles copy this."`
+	Username       string   `toml:"username" comment:"The manager's login at the broker, if not the one made for it."`
+	PasswordFile   string   `toml:"password_file"`
+	CertFile       string   `toml:"cert_file" comment:"The manager's client certificate, if the broker asks for one."`
+	KeyFile        string   `toml:"key_file"`
+	URL            string   `toml:"url" comment:"Where doors find the files of the public folder."`
+	ServerCAFile   string   `toml:"server_ca_file" comment:"That server's certificate authority, if the system's do not cover it."`
+	Upload         []string `toml:"upload" comment:"A program and its arguments, run in the public folder whenever that changes, such as\n['aws', 's3', 'sync', '--delete', '.', 's3://example/veind']"`
+}
+
+func (f *Fleet) check() error {
+	if err := access.CheckName(f.Site); err != nil {
+		return fmt.Errorf("site: %w", err)
+	}
+	server, err := url.Parse(f.URL)
+	switch {
+	case err != nil || server.Hostname() == "" || server.Scheme != "http" && server.Scheme != "https":
+		return fmt.Errorf("url %q is not an address such as https://files.example.com/veind", f.URL)
+	case server.User != nil:
+		return errors.New("url must hold no login, since every client of the broker can read it; the files are encrypted")
+	}
+	return f.BrokerOptions(Keys{}).Check()
+}
+
+func (f *Fleet) loadSettings() error {
+	file, err := os.Open(f.Path(settingsFile))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	text := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
+	err = toml.NewDecoder(text).DisallowUnknownFields().Decode(&f.Settings)
+	return access.ExplainTOML(err)
+}
+
+func (f *Fleet) saveSettings() error {
+	text, err := toml.Marshal(f.Settings)
+	if err != nil {
+		return err
+	}
+	return disk.Replace(disk.Folder(f.dir), settingsFile, disk.Bytes(text))
+}
+
+// Resolve returns the path that a setting stands for.
+func (f *Fleet) Resolve(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return f.Path(path)
+}
+
+// BrokerOptions says how the manager logs in to the broker.
+func (f *Fleet) BrokerOptions(keys Keys) mqtt.Options {
+	return mqtt.Options{
+		Brokers:        f.Brokers,
+		AllowPlaintext: f.AllowPlaintext,
+		Username:       cmp.Or(f.Username, managerLogin(f.Site)),
+		Password:       keys.BrokerPassword,
+		PasswordFile:   f.Resolve(f.PasswordFile),
+		CAFile:         f.Resolve(f.CAFile),
+		CertFile:       f.Resolve(f.CertFile),
+		KeyFile:        f.Resolve(f.KeyFile),
+	}
+}
+
+// FileURL returns where doors find a file of the public folder.
+func (f *Fleet) FileURL(name string) string {
+	address, _ := url.JoinPath(f.URL, name) // check has parsed it
+	return address
+}
+
+// RunUpload runs the upload program, if there is one.
+func (f *Fleet) RunUpload(ctx context.Context) error {
+	if len(f.Upload) == 0 {
+		return nil
+	}
+	upload := exec.CommandContext(ctx, f.Upload[0], f.Upload[1:]...)
+	upload.Dir = f.Public()
+	if output, err := upload.CombinedOutput(); err != nil {
+		return fmt.Errorf("upload with %s: %w\n%s", f.Upload[0], err, strings.TrimSpace(string(output)))
+	}
+	return nil
+}
