@@ -28,6 +28,19 @@ func MakeSafe(w Wiring) error {
 	return errors.Join(err, b.Close())
 }
 
+// Find checks that this machine has the pins of w. It claims and moves none.
+func Find(w Wiring) error {
+	find := func(_ Signal, pin Pin) (err error) {
+		if pin.PWM {
+			_, _, err = findPWM(pwmClass, pin.Name)
+		} else {
+			_, _, err = findLine(pin.Name)
+		}
+		return err
+	}
+	return errors.Join(eachFitted(w, outputSignals[:], find), eachFitted(w, inputSignals[:], find))
+}
+
 // hardware hands out pins until it is released.
 type hardware interface {
 	line(name string) (outputLine, error)

@@ -67,7 +67,9 @@ func onceGranted(try func() error) error {
 // Chip numbers change between kernels, so the controller is known by its address.
 func findPWM(class, name string) (chip string, channel int, err error) {
 	if chip, channel, ok := splitAddress(name); ok {
-		return filepath.Join(class, chip), channel, nil
+		chip = filepath.Join(class, chip)
+		_, err := os.Stat(chip)
+		return chip, channel, err
 	}
 	chips, _ := filepath.Glob(filepath.Join(class, "pwmchip*")) // the pattern is well formed
 	for _, chip := range chips {

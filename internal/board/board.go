@@ -1,4 +1,4 @@
-// Package board turns a door's configuration into the wiring of its pins, for
+// Package board turns a door's configuration into its pins and its broker, for
 // the daemon and for the verbs that work while it is down.
 package board
 
@@ -7,6 +7,7 @@ import (
 
 	"veind/config"
 	"veind/gpio"
+	"veind/internal/mqtt"
 )
 
 // Wiring returns the pins that c gives a name.
@@ -36,6 +37,20 @@ func Wiring(c config.Config) gpio.Wiring {
 		}
 	}
 	return gpio.Wiring{Pins: pins, Maglock: c.Lock.Type == config.Maglock, Debounce: g.Debounce.Duration}
+}
+
+// Broker returns how c reaches its broker.
+func Broker(c config.Config) mqtt.Options {
+	m := c.MQTT
+	return mqtt.Options{
+		Brokers:        append([]string{m.Broker}, m.Brokers...),
+		AllowPlaintext: m.AllowPlaintext,
+		Username:       m.Username,
+		PasswordFile:   m.PasswordFile,
+		CAFile:         m.CAFile,
+		CertFile:       m.CertFile,
+		KeyFile:        m.KeyFile,
+	}
 }
 
 // Open claims the board that c describes. sim is nil unless it is simulated.

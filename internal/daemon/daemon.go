@@ -52,6 +52,9 @@ type daemon struct {
 	camera  *capture.Station
 
 	cameraTried, cameraWorks atomic.Bool
+	// deafToFleet is set at start if the door has joined a fleet but cannot
+	// take its removals. Hands are then refused.
+	deafToFleet bool
 }
 
 // Run serves the door until ctx ends, and leaves it locked. It logs to logs.
@@ -119,6 +122,7 @@ func (d *daemon) serveHands(ctx context.Context, links *tasks) error {
 
 	services := newTasks()
 	defer services.stop()
+	d.serveVerbs(services, hands)
 	services.run(func(ctx context.Context) { d.camera.Run(ctx, hands.decide) })
 	services.run(d.roster.Run)
 	services.run(d.clock.Run)

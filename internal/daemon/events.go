@@ -11,7 +11,10 @@ import (
 
 // raise records an event and tells everyone who follows them. It is on the exit
 // button's path, so nothing in it may wait.
-func (d *daemon) raise(e wire.Event) {
+func (d *daemon) raise(e wire.Event) { d.record(e) }
+
+// record is raise, and returns the event with its number.
+func (d *daemon) record(e wire.Event) wire.Event {
 	e = d.journal.Add(e)
 	if d.network.homeAssistant != nil {
 		d.network.homeAssistant.Event(e)
@@ -19,6 +22,7 @@ func (d *daemon) raise(e wire.Event) {
 	d.metrics.Event(e)
 	d.logEvent(e)
 	d.poke()
+	return e
 }
 
 // logEvent leaves out who it was: the journal knows, and forgets in time.

@@ -35,7 +35,7 @@ func (h *hands) decide(p *capture.Presentation) {
 		return
 	}
 	began := time.Now()
-	best, err := h.identify(p)
+	best, err := h.identify(p, h.roster.Gallery())
 	h.metrics.Decided(time.Since(began))
 	switch verdict := best.Quality.Verdict; {
 	case err != nil:
@@ -52,8 +52,7 @@ func (h *hands) decide(p *capture.Presentation) {
 
 // identify returns the first match among the frames, or else the last good
 // frame, or else the last. The tries share one false-accept budget.
-func (h *hands) identify(p *capture.Presentation) (best recognise.Result, err error) {
-	gallery := h.roster.Gallery()
+func (h *hands) identify(p *capture.Presentation, gallery *model.Gallery) (best recognise.Result, err error) {
 	budget := cmp.Or(h.cfg.Model.FalseAccept, model.DefaultFalseAccept) / float64(p.Tries)
 	err = p.Try(func(frame vein.Frame) (vein.Quality, bool) {
 		result := h.recogniser.Identify(gallery, frame, budget)
@@ -92,7 +91,11 @@ func (h *hands) admit(match model.Match) {
 
 func (h *hands) ask(match model.Match) access.Decision {
 	now, trusted := h.clock.Read()
-	return h.roster.Decide(match.Person, match.Hand, now, trusted)
+	decision := h.roster.Decide(match.Person, match.Hand, now, trusted)
+	if h.deafToFleet {
+		decision.Allowed, decision.Reason = false, access.Unavailable
+	}
+	return decision
 }
 
 func (h *hands) deny(e wire.Event) {

@@ -3,9 +3,9 @@ package daemon
 import (
 	"fmt"
 
+	"veind/internal/board"
 	"veind/internal/cli"
 	"veind/internal/homeassistant"
-	"veind/internal/mqtt"
 	"veind/internal/netlock"
 	"veind/internal/uplink"
 	"veind/internal/wire"
@@ -24,20 +24,11 @@ type network struct {
 func (d *daemon) address() wire.Address { return wire.Address{Site: d.cfg.Site, Door: d.cfg.Door} }
 
 func (d *daemon) openNetwork() (err error) {
-	broker := d.cfg.MQTT
-	if !broker.Enabled() {
+	if !d.cfg.MQTT.Enabled() {
 		return nil
 	}
-	options := mqtt.Options{
-		Brokers:        append([]string{broker.Broker}, broker.Brokers...),
-		AllowPlaintext: broker.AllowPlaintext,
-		Username:       broker.Username,
-		PasswordFile:   broker.PasswordFile,
-		CAFile:         broker.CAFile,
-		CertFile:       broker.CertFile,
-		KeyFile:        broker.KeyFile,
-		Log:            d.log,
-	}
+	options := board.Broker(d.cfg)
+	options.Log = d.log
 	if d.network.uplink, err = uplink.New(d.address(), options, d.journal); err != nil {
 		return fmt.Errorf("mqtt: %w", err)
 	}

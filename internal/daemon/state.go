@@ -105,7 +105,7 @@ func (d *daemon) gatherFaults() {
 // lockdown apart.
 func (d *daemon) readyForHands() bool {
 	roster := d.roster.Status()
-	knowsNobody := roster.Refusing || roster.Fault != nil && roster.Hands == 0
+	knowsNobody := d.deafToFleet || roster.Refusing || roster.Fault != nil && roster.Hands == 0
 	return d.cameraWorks.Load() && d.lockInReach() && !knowsNobody
 }
 
