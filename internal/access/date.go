@@ -1,6 +1,7 @@
 package access
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"time"
@@ -38,6 +39,18 @@ func ParseDate(text string) (Date, error) {
 func (d *Date) UnmarshalText(text []byte) (err error) {
 	*d, err = ParseDate(string(text))
 	return err
+}
+
+// UnmarshalTOML reads a date with or without quotes. Left to itself, the TOML
+// decoder would refuse the one and take the other unchecked.
+func (d *Date) UnmarshalTOML(value []byte) error {
+	return d.UnmarshalText(bytes.Trim(value, `"'`))
+}
+
+// valid says whether d is a day, written as it must be to sort.
+func (d Date) valid() bool {
+	_, err := time.Parse(time.DateOnly, string(d))
+	return err == nil
 }
 
 func dateOf(t time.Time) Date {

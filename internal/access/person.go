@@ -16,7 +16,7 @@ const maxName = 255
 type Person struct {
 	Name     string   `toml:"name,omitempty" json:"name,omitempty"`
 	Groups   []string `toml:"groups,omitempty" json:"groups,omitempty"`
-	Doors    []string `toml:"doors,omitempty" json:"doors,omitzero"`
+	Doors    []string `toml:"doors,omitzero" json:"doors,omitzero"`
 	Schedule Schedule `toml:"schedule,omitempty" json:"schedule,omitempty"`
 	// ValidFrom and ValidUntil are the first and the last day of entry.
 	ValidFrom  Date `toml:"valid_from,omitempty" json:"valid_from,omitempty"`
@@ -35,6 +35,11 @@ func (r *Rules) CheckPerson(p Person) error {
 	for _, group := range p.Groups {
 		if _, ok := lookUp(r.Groups, group); !ok {
 			return fmt.Errorf("there is no group %q%s", group, choices(r.Groups))
+		}
+	}
+	for _, day := range []Date{p.ValidFrom, p.ValidUntil} {
+		if day != "" && !day.valid() {
+			return fmt.Errorf("%q is not a date", day)
 		}
 	}
 	if p.ValidUntil != "" && p.ValidFrom > p.ValidUntil {

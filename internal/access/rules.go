@@ -40,7 +40,7 @@ type Rules struct {
 // Group lets its members use some doors at some times.
 type Group struct {
 	// Doors is nil for every door.
-	Doors    []string `toml:"doors" json:"doors"`
+	Doors    []string `toml:"doors,omitzero" json:"doors,omitzero"`
 	Schedule Schedule `toml:"schedule,omitempty" json:"schedule,omitempty"`
 }
 
@@ -69,7 +69,7 @@ func Parse(text []byte) (*Rules, error) {
 	}
 	var rules Rules
 	decoded := transform.NewReader(bytes.NewReader(text), unicode.BOMOverride(transform.Nop))
-	if err := toml.NewDecoder(decoded).DisallowUnknownFields().Decode(&rules); err != nil {
+	if err := toml.NewDecoder(decoded).DisallowUnknownFields().EnableUnmarshalerInterface().Decode(&rules); err != nil {
 		return nil, ExplainTOML(err)
 	}
 	if err := rules.Validate(); err != nil {
@@ -96,10 +96,18 @@ func (r *Rules) Validate() error {
 	if _, err := r.zone(); err != nil {
 		return err
 	}
+	for _, day := range r.Holidays {
+		if !day.valid() {
+			return fmt.Errorf("the holiday %q is not a date", day)
+		}
+	}
 	if err := errors.Join(distinct("schedule", r.Schedules), distinct("group", r.Groups), distinct("hold_open door", r.HoldOpen)); err != nil {
 		return err
 	}
 	for _, name := range sortedKeys(r.Schedules) {
+		if Schedule(name).unlimited() {
+			return fmt.Errorf("schedule %q already means any time: choose another name", name)
+		}
 		if _, err := r.Schedules[name].parse(); err != nil {
 			return fmt.Errorf("schedule %q: %w", name, err)
 		}
