@@ -41,3 +41,5 @@ generate:
 
 clean:
 	rm -rf bin dist
+
+include eval.mk systemd/package.mk
