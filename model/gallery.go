@@ -25,9 +25,10 @@ type Gallery struct {
 	settings vein.Settings
 	basis    *feature.Basis
 
-	mu    sync.RWMutex
-	hands []Hand
-	index map[handKey]int
+	mu        sync.RWMutex
+	hands     []Hand
+	index     map[handKey]int
+	templates int // of all hands together
 }
 
 // NewGallery returns a gallery with the built-in dictionary and nobody enrolled,
@@ -69,7 +70,7 @@ func (g *Gallery) Hands() []Hand {
 func (g *Gallery) Clone() *Gallery {
 	g.mu.RLock()
 	defer g.mu.RUnlock()
-	return &Gallery{settings: g.settings, basis: g.basis, hands: slices.Clone(g.hands), index: maps.Clone(g.index)}
+	return &Gallery{settings: g.settings, basis: g.basis, hands: slices.Clone(g.hands), index: maps.Clone(g.index), templates: g.templates}
 }
 
 // DuplicateError says that a hand is already enrolled under another name.
@@ -119,6 +120,7 @@ func (g *Gallery) insert(hand Hand, check func(Hand) error) error {
 		return err
 	}
 	if at, enrolled := g.index[hand.key()]; enrolled {
+		g.templates += len(hand.templates) - len(g.hands[at].templates)
 		g.hands[at] = hand
 		return nil
 	}
@@ -127,6 +129,7 @@ func (g *Gallery) insert(hand Hand, check func(Hand) error) error {
 	}
 	g.index[hand.key()] = len(g.hands)
 	g.hands = append(g.hands, hand)
+	g.templates += len(hand.templates)
 	return nil
 }
 
@@ -147,9 +150,12 @@ func (g *Gallery) refuseDuplicate(hand Hand) error {
 	work := borrowWorkspace()
 	defer work.release()
 	work.rank(g.hands, hand.row, hand.Person)
+	// Past a hundred hands the test eases, so that enrolling thousands refuses nobody by chance.
+	chance := DefaultFalseAccept / max(1, float64(len(g.hands))/100)
+	least := threshold(chance, g.templates*len(hand.templates))
 	for i := range hand.templates {
-		if match := work.decide(g.hands, &hand.templates[i], DefaultFalseAccept); match.Accepted {
-			return &DuplicateError{hand.Person, hand.Label, match.Person, match.Hand}
+		if matches := work.confirm(g.hands, &hand.templates[i], least); len(matches) > 0 && matches[0].Accepted {
+			return &DuplicateError{hand.Person, hand.Label, matches[0].Person, matches[0].Hand}
 		}
 	}
 	return nil
@@ -177,6 +183,7 @@ func (g *Gallery) removeIf(unwanted func(Hand) bool) (removed int) {
 		g.index[g.hands[at].key()] = at
 		g.hands = slices.Delete(g.hands, last, last+1)
 		delete(g.index, hand.key())
+		g.templates -= len(hand.templates)
 		removed++
 	}
 	return removed

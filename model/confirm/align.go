@@ -1,0 +1,122 @@
+package confirm
+
+import (
+	"math"
+
+	"veind/model/kernel"
+)
+
+// A template is cut into blocks, each of which an affine map moves as a whole.
+const (
+	blockSide = 8 // cells
+	blockRows = rows / blockSide
+	blockCols = cols / blockSide
+	blocks    = blockRows * blockCols
+)
+
+// How far the two patterns may be out of line, in pixels.
+const (
+	maxShift = 8 // of the whole
+	maxSlip  = 4 // of a block, beyond that
+	reach    = maxShift + maxSlip
+	span     = 2 * reach // the number of places tried for a block, along each axis
+)
+
+// The probe at the pattern's full size, with a border of reach.
+const (
+	wideRows = 2*rows + span
+	wideCols = 2*cols + span
+)
+
+// strain is an affine map less its shift, in steps: how far a block moves down
+// for each block that it lies down and across, and then how far it moves across.
+type strain [4]int
+
+const (
+	// strainStep is pixels of slip for each block from the middle: 3.75%, or 2°.
+	strainStep = 0.6
+	// strainCost is the correlation that a step must gain, growing with the square.
+	// Freedom helps strangers too, so it has to be paid for.
+	strainCost = 0.025
+)
+
+// aligner finds how well a template fits the probe under the best affine map.
+type aligner struct {
+	enlarge separable
+	probe   [wideRows * wideCols]float32
+	// fits holds each block's correlation with the probe at each place.
+	fits [blocks][span * span]float32
+}
+
+func newAligner() *aligner {
+	return &aligner{enlarge: newSeparable(size{rows, cols}, size{wideRows, wideCols}, doubling(reach), doubling(reach))}
+}
+
+func (a *aligner) setProbe(g *grid) { a.enlarge.apply(a.probe[:], g[:]) }
+
+// fit climbs from no strain to the best, one step at a time.
+func (a *aligner) fit(g *grid) float32 {
+	a.correlateBlocks(g)
+	var best strain
+	most := a.fitUnder(best)
+	for climbing := true; climbing; {
+		climbing = false
+		from := best
+		for move := range 2 * len(from) {
+			next := from
+			next[move/2] += move%2*2 - 1
+			if fit := a.fitUnder(next); fit > most {
+				best, most, climbing = next, fit, true
+			}
+		}
+	}
+	return most
+}
+
+func (a *aligner) correlateBlocks(g *grid) {
+	var weights [blockSide * blockSide]float32
+	var tile [tileSide][tileSide]float32
+	for block := range blocks {
+		top, left := block/blockCols*blockSide, block%blockCols*blockSide
+		for row := range blockSide {
+			copy(weights[row*blockSide:], g[(top+row)*cols+left:][:blockSide])
+		}
+		for y := 0; y < span; y += tileSide {
+			for x := 0; x < span; x += tileSide {
+				kernel.Correlate(&tile, weights[:], blockSide, a.probe[(2*top+y)*wideCols+2*left+x:], wideCols, 2)
+				for row := range tile {
+					*(*[tileSide]float32)(a.fits[block][(y+row)*span+x:]) = tile[row]
+				}
+			}
+		}
+	}
+}
+
+// fitUnder returns the correlation at the best shift under a strain, less its cost.
+func (a *aligner) fitUnder(s strain) float32 {
+	var sums [(2*maxShift-1)*span + 2*maxShift]float32
+	for block := range blocks {
+		y, x := float64(block/blockCols)-(blockRows-1)/2., float64(block%blockCols)-(blockCols-1)/2.
+		down := int(math.RoundToEven(strainStep * (float64(s[0])*y + float64(s[1])*x)))
+		across := int(math.RoundToEven(strainStep * (float64(s[2])*y + float64(s[3])*x)))
+		if max(down, -down, across, -across) > maxSlip {
+			return -math.MaxFloat32
+		}
+		kernel.AddScaled(sums[:], 1, a.fits[block][(maxSlip+down)*span+maxSlip+across:])
+	}
+	var most float32
+	for row := range 2 * maxShift {
+		most = peak(most, sums[row*span:][:2*maxShift])
+	}
+	return most - strainCost*float32(s[0]*s[0]+s[1]*s[1]+s[2]*s[2]+s[3]*s[3])
+}
+
+// peak returns the largest of most and the values. It is several times quicker than max, which looks for NaN.
+func peak(most float32, values []float32) float32 {
+	for _, value := range values {
+		if value > most {
+			most = value
+		}
+	}
+	return most
+}

@@ -1,0 +1,83 @@
+package confirm
+
+import (
+	"math"
+
+	"veind/model/kernel"
+)
+
+// size is the shape of a matrix.
+type size struct{ rows, cols int }
+
+// separable is a linear map that works on an image's columns and then on its
+// rows: a blur, a Fourier transform or a change of scale. At these sizes, two
+// matrix products are quicker than any cleverer way.
+type separable struct {
+	from, to          size
+	left, right, half []float32
+}
+
+// weight is the share of input i in output o, along an axis of n inputs.
+type weight func(o, i, n int) float64
+
+func newSeparable(from, to size, down, across weight) separable {
+	s := separable{from: from, to: to, half: make([]float32, to.rows*from.cols)}
+	for k := range to.rows * from.rows {
+		s.left = append(s.left, float32(down(k/from.rows, k%from.rows, from.rows)))
+	}
+	for k := range from.cols * to.cols {
+		s.right = append(s.right, float32(across(k%to.cols, k/to.cols, from.cols)))
+	}
+	return s
+}
+
+// apply maps in to out, which may be the same slice.
+func (s *separable) apply(out, in []float32) {
+	kernel.MatMul(s.half, s.left, in, s.to.rows, s.from.rows, s.from.cols)
+	kernel.MatMul(out, s.half, s.right, s.to.rows, s.from.cols, s.to.cols)
+}
+
+// gaussian blurs by sigma, with nothing beyond the edges.
+func gaussian(sigma float64) weight {
+	return func(o, i, _ int) float64 {
+		x := float64(o-i) / sigma
+		if math.Abs(x) > 4 { // tails would only add denormal numbers, which are slow
+			return 0
+		}
+		return math.Exp(-x*x/2) / (sigma * math.Sqrt(2*math.Pi))
+	}
+}
+
+// wrappedBinomial blurs by [1 2 1]/4 round a circle.
+func wrappedBinomial(o, i, n int) float64 {
+	switch (o - i + n) % n {
+	case 0:
+		return 0.5
+	case 1, n - 1:
+		return 0.25
+	}
+	return 0
+}
+
+// hartley is the Hartley transform of the given period, which is real and its own inverse.
+func hartley(period int) weight {
+	return func(o, i, _ int) float64 {
+		sin, cos := math.Sincos(2 * math.Pi * float64(o*i) / float64(period))
+		return (sin + cos) / math.Sqrt(float64(period))
+	}
+}
+
+// doubling puts a cubic's value between each two inputs, and border outputs before the first.
+func doubling(border int) weight {
+	return func(o, i, _ int) float64 {
+		switch o - border - 2*i {
+		case 0:
+			return 1
+		case -1, 1:
+			return 5. / 8
+		case -3, 3:
+			return -1. / 8
+		}
+		return 0
+	}
+}

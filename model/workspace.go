@@ -1,0 +1,114 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"veind/internal/vein"
+	"veind/model/confirm"
+	"veind/model/csc"
+	"veind/model/feature"
+	"veind/model/kernel"
+)
+
+// A search narrows twice, so that its cost hardly depends on the gallery's size.
+const (
+	// shortlistLength is how many of the best-ranked hands have their templates glanced at.
+	shortlistLength = 24
+	// finalists is how many of those templates are then compared in full.
+	finalists = MaxTemplates
+)
+
+// workspace is the memory that one identification needs, kept so that the next allocates nothing.
+type workspace struct {
+	pursuit   *csc.Pursuit
+	comparer  *confirm.Comparer
+	pattern   vein.Pattern
+	template  confirm.Template
+	vector    feature.Vector
+	row       feature.Row
+	shortlist []ranked
+	glances   []glance
+	matches   []Match
+}
+
+// ranked is a hand's place in the gallery and its entry of W·t(z).
+type ranked struct {
+	hand  int
+	score int32
+}
+
+// glance is the rough likeness of one template of a hand.
+type glance struct {
+	hand     *Hand
+	template *confirm.Template
+	likeness float32
+}
+
+var workspaces sync.Pool
+
+func borrowWorkspace() *workspace {
+	if work, ok := workspaces.Get().(*workspace); ok {
+		return work
+	}
+	return &workspace{pursuit: feature.NewPursuit(), comparer: confirm.NewComparer()}
+}
+
+func (w *workspace) release() {
+	clear(w.glances) // they point into a gallery, which may since have been replaced
+	workspaces.Put(w)
+}
+
+func (w *workspace) encode(pattern *vein.Pattern, basis *feature.Basis) {
+	w.template = confirm.NewTemplate(pattern)
+	basis.Encode(&w.vector, w.pursuit, pattern)
+	w.vector.Round(&w.row)
+}
+
+// rank sets the shortlist to the hands with the largest entries of H = W·t(z)
+// (equation 7), leaving out one person's.
+func (w *workspace) rank(hands []Hand, probe *feature.Row, except string) {
+	w.shortlist = w.shortlist[:0]
+	for i := range hands {
+		var score [1]int32
+		kernel.DotsInt8(score[:], hands[i].row[:], probe[:])
+		place := len(w.shortlist)
+		for place > 0 && w.shortlist[place-1].score < score[0] {
+			place--
+		}
+		if place < shortlistLength && hands[i].Person != except {
+			kept := w.shortlist[:min(len(w.shortlist), shortlistLength-1)]
+			w.shortlist = slices.Insert(kept, place, ranked{i, score[0]})
+		}
+	}
+}
+
+// confirm compares the probe with the shortlist, and returns each hand on it, likeliest first.
+func (w *workspace) confirm(hands []Hand, probe *confirm.Template, threshold float64) []Match {
+	w.comparer.SetProbe(probe)
+	w.glances = w.glances[:0]
+	for _, candidate := range w.shortlist {
+		hand := &hands[candidate.hand]
+		for i := range hand.templates {
+			w.glances = append(w.glances, glance{hand, &hand.templates[i], w.comparer.Glance(&hand.templates[i])})
+		}
+	}
+	slices.SortStableFunc(w.glances, func(a, b glance) int { return cmp.Compare(b.likeness, a.likeness) })
+
+	w.matches = w.matches[:0]
+	for place, g := range w.glances {
+		at := slices.IndexFunc(w.matches, func(m Match) bool { return handKey{m.Person, m.Hand} == g.hand.key() })
+		if at < 0 {
+			at = len(w.matches)
+			w.matches = append(w.matches, Match{Person: g.hand.Person, Hand: g.hand.Label, Threshold: threshold})
+		}
+		if place < finalists {
+			match := &w.matches[at]
+			match.Score = max(match.Score, w.comparer.Score(g.template))
+			match.Accepted = match.Score >= threshold
+		}
+	}
+	slices.SortStableFunc(w.matches, func(a, b Match) int { return cmp.Compare(b.Score, a.Score) })
+	return w.matches
+}
