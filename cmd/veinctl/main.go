@@ -28,6 +28,8 @@ const (
 
 func verbs() []verb {
 	return []verb{
+		{setUp, "init", "Write a config for the camera and pins found.", new(initCmd)},
+		{setUp, "doctor", "Check every part, and give the cure for each failure.", new(doctorCmd)},
 		{setUp, "clock", "Show the door's time, or vouch for it.", new(clockCmd)},
 		{setUp, "completion", "Print what a shell needs to complete commands.", new(completionCmd)},
 		{setUp, "preview", "Serve a page with the live picture, for aiming and focusing.", new(previewCmd)},
