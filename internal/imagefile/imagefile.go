@@ -5,7 +5,6 @@ package imagefile
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"image"
@@ -71,12 +70,10 @@ func Read(path string) (vein.Frame, error) {
 
 // Write saves a frame as a grey PNG.
 func Write(path string, frame vein.Frame) error {
-	var file bytes.Buffer
-	encoder := png.Encoder{CompressionLevel: png.BestSpeed}
-	if err := encoder.Encode(&file, frame.Image()); err != nil {
-		return &fs.PathError{Op: "write", Path: path, Err: err}
+	if frame.Width < 1 || frame.Height < 1 {
+		return &fs.PathError{Op: "write", Path: path, Err: errors.New("the frame has no pixels")}
 	}
-	return os.WriteFile(path, file.Bytes(), 0o644)
+	return os.WriteFile(path, encodePNG(frame), 0o644)
 }
 
 type format struct {
