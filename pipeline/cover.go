@@ -22,7 +22,7 @@ func (c *cuffFinder) uncover(r *region) {
 		hems   = 3 // a bracelet has two edges, and a sleeve one more
 		shadow = 2 // rows that a hem darkens in front of it
 	)
-	sharp := float32(4.5) * r.meanStep()
+	sharp := float32(4) * r.meanStep()
 	for range hems {
 		seam, found := c.hem(r, sharp)
 		if !found {
@@ -80,10 +80,10 @@ func (r *region) step(i int) float32 {
 	return float32(math.Abs(float64(r.level.pix[i+regionCols] - r.level.pix[i-regionCols])))
 }
 
-// meanStep is the usual step on the skin that no sleeve reaches.
+// meanStep is the usual step down the middle of the hand.
 func (r *region) meanStep() float32 {
 	var sum, n float32 = 1, 1
-	for row := 2 * margin; row < cuffFrom; row++ {
+	for row := 2 * margin; row < regionRows-margin; row++ {
 		for i := row*regionCols + regionCols/4; i < row*regionCols+3*regionCols/4; i++ {
 			sum, n = sum+r.skin.pix[i]*r.step(i), n+r.skin.pix[i]
 		}

@@ -12,7 +12,8 @@ import (
 const (
 	knuckleReach = 0.42 // the knuckle line is fitted this far to either side
 	sidesFrom    = 0.12 // the sides are fitted from behind the knuckles
-	sidesTo      = 0.7  // to short of where a sleeve may begin
+	sidesTo      = 1.05 // to the wrist, or to a sleeve if that comes first
+	widthAt      = 0.5  // the width is taken this far behind the knuckles
 )
 
 // fistFinder fits a knuckle line and two sides to an outline. Whole edges are
@@ -70,12 +71,13 @@ func fitFist(shape outline, a axes, rounds int) (axes, bool) {
 	const mostSkew = 40 // degrees off square, between the knuckle line and the sides
 	for range rounds {
 		left, right := shape.edges(a, sidesFrom, sidesTo)
+		endAtSleeve(&left, &right)
 		leftAt, leftSlope, leftOK := left.line()
 		rightAt, rightSlope, rightOK := right.line()
 		if !leftOK || !rightOK {
 			return a, false
 		}
-		width := rightAt - leftAt + (rightSlope-leftSlope)*(sidesFrom+sidesTo)/2
+		width := rightAt - leftAt + (rightSlope-leftSlope)*widthAt
 		midline := a.along.add(a.across.times((leftSlope + rightSlope) / 2))
 		// The knuckles may be wider or narrower than the hand behind them.
 		span := axes{a.at((leftAt+rightAt)/2, 0), a.across.times(width), midline}
@@ -90,6 +92,19 @@ func fitFist(shape outline, a axes, rounds int) (axes, bool) {
 		a = axes{span.at(0, at), across.times(breadth / across.cross(along)), along.times(breadth)}
 	}
 	return a, math.Abs(a.across.degreesTo(a.along)-90) < mostSkew
+}
+
+// endAtSleeve drops the rest of two sides from where either of them jumps, as
+// at a sleeve or where the arm is cut off aslant.
+func endAtSleeve(left, right *profile) {
+	const jump = 0.07 // hand widths between two samples: a slope of 60°
+	ended := false
+	for i := samples/2 + 1; i < samples; i++ {
+		ended = ended || max(math.Abs(left.x[i]-left.x[i-1]), math.Abs(right.x[i]-right.x[i-1])) > jump
+		if ended {
+			left.x[i], right.x[i] = math.Inf(1), math.Inf(-1)
+		}
+	}
 }
 
 // fistLikeness weighs the signs that the axes lie on knuckles, and not on a
@@ -169,13 +184,21 @@ func onBorder(p *profile, in axes, sketch *canvas[uint8]) float64 {
 
 // fist lays the region on the back of the hand, behind the knuckles.
 func fist(shape outline, a axes) hand {
-	side, top, bottom := 0.5, 0.08, 0.98
-	square := axes{a.origin, a.along.clockwise().times(-1), a.along}
+	// When the wrist bends sideways the outline leans, and the veins follow
+	// it only this much, since the skin keeps to the knuckles.
+	const follow = 0.55
+	side, top, bottom := 0.48, 0.1, 0.98
+	lean := a.across.times(a.along.dot(a.across) / a.across.dot(a.across))
+	leaning := func(share float64) quad {
+		const pivot = 0.3 // keeps the region in the middle of a hand that leans
+		slip := lean.times(1 - share)
+		return axes{a.origin.add(slip.times(pivot)), a.across, a.along.sub(slip)}.box(-side, top, side, bottom)
+	}
 	return hand{
 		pose:      vein.Fist,
 		outline:   shape,
-		landmarks: [4]Point{a.at(-0.5, 0), a.at(0.5, 0), a.at(0.5, sidesTo), a.at(-0.5, sidesTo)},
-		floating:  a.box(-side, top, side, bottom),
-		fixed:     square.box(-side, top, side, bottom),
+		landmarks: [4]Point{a.at(-0.5, 0), a.at(0.5, 0), a.at(0.5, widthAt), a.at(-0.5, widthAt)},
+		floating:  leaning(follow),
+		fixed:     leaning(0),
 	}
 }
