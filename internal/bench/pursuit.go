@@ -1,5 +1,3 @@
-// Package bench times recognition on the machine it runs on. A folder of coding
-// problems, or a gallery size, goes in; durations come out.
 package bench
 
 import (
@@ -167,15 +165,3 @@ func fewest(enough func(sweeps int) bool) (sweeps int, ok bool) {
 	return 0, false
 }
 
-// Spread sums up many timings of one thing.
-type Spread struct{ Median, P99 time.Duration }
-
-// SpreadOf sorts one or more times, and returns their spread.
-func SpreadOf(times []time.Duration) Spread {
-	slices.Sort(times)
-	n := len(times)
-	return Spread{(times[(n-1)/2] + times[n/2]) / 2, times[(99*n-1)/100]}
-}
-
-// Milliseconds returns d to the microsecond.
-func Milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
