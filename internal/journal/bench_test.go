@@ -45,7 +45,10 @@ func BenchmarkMillion(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			for b.Loop() {
 				got := 0
-				for range j.Read(b.Context(), c.query) {
+				for _, err := range j.Read(b.Context(), c.query) {
+					if err != nil {
+						b.Fatal(err)
+					}
 					got++
 				}
 				if got != c.want {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"syscall"
 	"time"
@@ -137,15 +138,17 @@ func (b *Broker) Restart() error {
 	cmd.Stdout, cmd.Stderr = log, log
 	// In a group of its own, it outlives a Ctrl-C for long enough to hear goodbyes.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
-	if err := cmd.Start(); err != nil {
-		return fmt.Errorf("start mosquitto: %w", err)
-	}
-	exited := make(chan struct{})
-	b.process, b.exited = cmd.Process, exited
+	started, exited := make(chan error), make(chan struct{})
 	go func() {
 		defer close(exited)
+		runtime.LockOSThread() // Pdeathsig follows the thread, which Go could otherwise retire
+		started <- cmd.Start()
 		_ = cmd.Wait() // the log says more than the status
 	}()
+	if err := <-started; err != nil {
+		return fmt.Errorf("start mosquitto: %w", err)
+	}
+	b.process, b.exited = cmd.Process, exited
 	return b.awaitRunning()
 }
 
