@@ -193,7 +193,7 @@ func TestOversizedPacketEndsTheConnection(t *testing.T) {
 func TestPasswordFile(t *testing.T) {
 	b := brokertest.Start(t, mosquitto.Options{Users: map[string]string{"front": "two words"}})
 	o := mqtt.Options{Brokers: []string{b.URL()}, Username: "front"}
-	for _, text := range []string{"two words", "two words\n", "\ufefftwo words\r\n\r\n"} {
+	for _, text := range []string{"two words", "two words\n", "\ufefftwo words \r\n \r\n"} {
 		o.PasswordFile = file(t, text)
 		dial(t, o)
 	}

@@ -83,8 +83,8 @@ func (o Options) password() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("read MQTT password: %w", err)
 	}
-	// Editors add a byte-order mark and line ends that nobody typed.
-	password := strings.Trim(string(text), "\ufeff\r\n")
+	// Editors add a byte-order mark and line ends, and pasting adds spaces.
+	password := strings.Trim(string(text), "\ufeff\r\n\t ")
 	if password == "" || strings.ContainsAny(password, "\r\n\x00") {
 		return "", fmt.Errorf("%s must hold the MQTT password as one line of UTF-8", o.PasswordFile)
 	}
