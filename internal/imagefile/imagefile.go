@@ -16,9 +16,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/image/bmp"
-	"golang.org/x/image/tiff"
-
 	"veind/internal/vein"
 )
 
@@ -76,10 +73,23 @@ func Write(path string, frame vein.Frame) error {
 	return os.WriteFile(path, encodePNG(frame), 0o644)
 }
 
+// source is a file that notes whether a decoder asked for more than it holds,
+// since not every decoder's error tells.
+type source struct {
+	*io.SectionReader
+	exhausted bool
+}
+
+func (s *source) Read(p []byte) (int, error) {
+	n, err := s.SectionReader.Read(p)
+	s.exhausted = s.exhausted || errors.Is(err, io.EOF)
+	return n, err
+}
+
 type format struct {
 	name   string
-	config func(io.Reader) (image.Config, error)
-	decode func(io.Reader) (image.Image, error)
+	config func(*source) (image.Config, error)
+	decode func(*source) (image.Image, error)
 }
 
 // sniff tells the format from a file's first two bytes.
@@ -92,20 +102,20 @@ func sniff(file io.ReaderAt) (format, bool) {
 	case "\x89P":
 		return format{"PNG", buffered(png.DecodeConfig), buffered(png.Decode)}, true
 	case "\xff\xd8":
-		return format{"JPEG", jpeg.DecodeConfig, jpeg.Decode}, true
+		return format{"JPEG", buffered(jpeg.DecodeConfig), buffered(jpeg.Decode)}, true
 	case "BM":
-		return format{"BMP", bmp.DecodeConfig, buffered(bmp.Decode)}, true
+		return format{"BMP", bmpConfig, decodeBMP}, true
 	case "II", "MM":
-		return format{"TIFF", tiff.DecodeConfig, tiff.Decode}, true
+		return format{"TIFF", tiffConfig, decodeTIFF}, true
 	case "P2", "P5":
-		return format{"PGM", pgmConfig, decodePGM}, true
+		return format{"PGM", buffered(pgmConfig), buffered(decodePGM)}, true
 	}
 	return format{}, false
 }
 
 // buffered spares a decoder that reads a few bytes at a time its system calls.
-func buffered[T any](read func(io.Reader) (T, error)) func(io.Reader) (T, error) {
-	return func(r io.Reader) (T, error) { return read(bufio.NewReader(r)) }
+func buffered[T any](read func(io.Reader) (T, error)) func(*source) (T, error) {
+	return func(file *source) (T, error) { return read(bufio.NewReader(file)) }
 }
 
 func decode(file io.ReaderAt, size int64) (vein.Frame, error) {
@@ -116,9 +126,10 @@ func decode(file io.ReaderAt, size int64) (vein.Frame, error) {
 	if !ok {
 		return vein.Frame{}, ErrNotImage
 	}
-	config, err := f.config(io.NewSectionReader(file, 0, size))
+	header := &source{SectionReader: io.NewSectionReader(file, 0, size)}
+	config, err := f.config(header)
 	if err != nil {
-		return vein.Frame{}, f.explain(err)
+		return vein.Frame{}, f.explain(header, err)
 	}
 	if config.Width < 1 || config.Height < 1 {
 		return vein.Frame{}, fmt.Errorf("the %s has no pixels", f.name)
@@ -126,17 +137,18 @@ func decode(file io.ReaderAt, size int64) (vein.Frame, error) {
 	if config.Width > MaxPixels/config.Height {
 		return vein.Frame{}, fmt.Errorf("%d×%d pixels is %w", config.Width, config.Height, ErrTooLarge)
 	}
-	picture, err := f.decode(io.NewSectionReader(file, 0, size))
+	whole := &source{SectionReader: io.NewSectionReader(file, 0, size)}
+	picture, err := f.decode(whole)
 	if err != nil {
-		return vein.Frame{}, f.explain(err)
+		return vein.Frame{}, f.explain(whole, err)
 	}
 	return toFrame(picture), nil
 }
 
 // explain puts a decoder's error in a user's words.
-func (f format) explain(err error) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+func (f format) explain(file *source, err error) error {
+	if file.exhausted || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("%w: the %s ends too early", ErrCutOff, f.name)
 	}
-	return fmt.Errorf("cut-off, damaged or unusual %s: %w", f.name, err)
+	return fmt.Errorf("the %s is damaged, or of a kind that cannot be read: %w", f.name, err)
 }
