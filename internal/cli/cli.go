@@ -68,20 +68,26 @@ func run(name, description string, grammar any, options []kong.Option) Status {
 		return BadUsage
 	}
 
-	var status Status
-	switch err := verb.Run(); {
-	case err == nil, errors.As(err, &status):
-		return status
-	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+	err = verb.Run()
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		return Interrupted
-	default:
-		printError(name, err)
-		var coded kong.ExitCoder
-		if errors.As(err, &coded) {
-			return Status(coded.ExitCode())
-		}
-		return Failed
 	}
+	return StatusOf(name, err)
+}
+
+// StatusOf returns the exit status for a verb's error, and prints the error
+// under the program's name unless it is a Status.
+func StatusOf(name string, err error) Status {
+	var status Status
+	if err == nil || errors.As(err, &status) {
+		return status
+	}
+	printError(name, err)
+	var coded kong.ExitCoder
+	if errors.As(err, &coded) {
+		return Status(coded.ExitCode())
+	}
+	return Failed
 }
 
 // commandOf returns as much of the command as was understood before err.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -49,12 +50,14 @@ func JSON(w io.Writer, value any) error {
 // Table lines up rows of users' text in columns.
 type Table struct {
 	columns *tabwriter.Writer
+	out     *bufio.Writer // or each cell would be a write of its own
 }
 
 // NewTable starts a table on w, under the headings if there are any.
 func NewTable(w io.Writer, headings ...string) *Table {
 	const gap = 2 // spaces between columns
-	t := &Table{columns: tabwriter.NewWriter(w, 0, 0, gap, ' ', 0)}
+	out := bufio.NewWriter(w)
+	t := &Table{columns: tabwriter.NewWriter(out, 0, 0, gap, ' ', 0), out: out}
 	if len(headings) > 0 {
 		t.Row(headings...)
 	}
@@ -72,5 +75,8 @@ func (t *Table) Row(cells ...string) {
 
 // Flush writes the table.
 func (t *Table) Flush() error {
-	return t.columns.Flush()
+	if err := t.columns.Flush(); err != nil {
+		return err
+	}
+	return t.out.Flush()
 }
