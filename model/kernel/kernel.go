@@ -7,6 +7,8 @@
 // by rounding.
 package kernel
 
+import "math/bits"
+
 // block is the number of values that a vector loop takes in one turn.
 const block = 32
 
@@ -115,4 +117,22 @@ func dotsInt8Go(scores []int32, rows, probe []int8) {
 		}
 		scores[i] = sum
 	}
+}
+
+// Hamming returns the number of bits in which a and b differ. b must be at least
+// as long as a. The vector forms take an even number of words, up to 62.
+func Hamming(a, b []uint64) int {
+	const most = 62 // more would overflow NEON's counts, which are bytes
+	b = b[:len(a)]
+	if n := len(a); n == 0 || n%2 != 0 || n > most || !vector() {
+		return hammingGo(a, b)
+	}
+	return hammingVector(&a[0], &b[0], len(a))
+}
+
+func hammingGo(a, b []uint64) (count int) {
+	for i, word := range a {
+		count += bits.OnesCount64(word ^ b[i])
+	}
+	return count
 }

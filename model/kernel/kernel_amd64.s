@@ -213,3 +213,27 @@ loop:
 	MOVL         AX, ret+24(FP)
 	VZEROUPPER
 	RET
+
+// func hammingVector(a, b *uint64, n int) int
+TEXT ·hammingVector(SB), NOSPLIT, $0-32
+	MOVQ a+0(FP), SI
+	MOVQ b+8(FP), DI
+	MOVQ n+16(FP), CX
+	XORQ AX, AX
+
+loop:
+	MOVQ    (SI), BX
+	MOVQ    8(SI), DX
+	XORQ    (DI), BX
+	XORQ    8(DI), DX
+	POPCNTQ BX, BX
+	POPCNTQ DX, DX
+	ADDQ    DX, BX
+	ADDQ    BX, AX
+	ADDQ    $16, SI
+	ADDQ    $16, DI
+	SUBQ    $2, CX
+	JNZ     loop
+
+	MOVQ AX, ret+24(FP)
+	RET

@@ -211,3 +211,26 @@ loop:
 	VADDV V0.S4, V0
 	FMOVS F0, ret+24(FP)
 	RET
+
+// Each turn adds the counts of the turn before, while its own loads arrive.
+//
+// func hammingVector(a, b *uint64, n int) int
+TEXT ·hammingVector(SB), NOSPLIT, $0-32
+	MOVD a+0(FP), R0
+	MOVD b+8(FP), R1
+	MOVD n+16(FP), R2
+	ZERO4(V0, V1, V2, V3)
+
+loop:
+	FMOVQ.P 16(R0), F2
+	FMOVQ.P 16(R1), F3
+	SUBS    $2, R2
+	VADD    V1.B16, V0.B16, V0.B16
+	VEOR    V3.B16, V2.B16, V2.B16
+	VCNT    V2.B16, V1.B16
+	BNE     loop
+
+	VADD    V1.B16, V0.B16, V0.B16
+	VUADDLV V0.B16, V0
+	FMOVD   F0, ret+24(FP)
+	RET

@@ -121,6 +121,21 @@ func TestDotsInt8RefusesTooFewRows(t *testing.T) {
 	DotsInt8(make([]int32, 4), make([]int8, 4*32-1), make([]int8, 32))
 }
 
+func TestHammingEqualsItsTwin(t *testing.T) {
+	random := seeded()
+	var a, b, opposite []uint64
+	for n := range 70 {
+		if got, want := Hamming(a, b), hammingGo(a, b); got != want {
+			t.Errorf("%d words: got %d, want %d", n, got, want)
+		}
+		if got := Hamming(a, opposite); got != 64*n {
+			t.Errorf("%d opposite words differ in %d bits", n, got)
+		}
+		word := random.Uint64()
+		a, b, opposite = append(a, word), append(b, random.Uint64()), append(opposite, ^word)
+	}
+}
+
 func TestDescendEqualsItsTwin(t *testing.T) {
 	const rows, stride, filters = 20, 29, 5
 	random := seeded()

@@ -41,3 +41,6 @@ func correlateVector(out *[Side][Side]float32, weights *float32, rows, cols int,
 //
 //go:noescape
 func matMulVector(c, a, b *float32, k, n int)
+
+//go:noescape
+func hammingVector(a, b *uint64, n int) int

@@ -11,4 +11,4 @@ const (
 	group = 3
 )
 
-func vector() bool { return cpu.X86.HasAVX2 && cpu.X86.HasFMA }
+func vector() bool { return cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasPOPCNT }

@@ -17,6 +17,7 @@ func addScaledVector(_, _ *float32, _ int, _ float32)          { panic(noVector)
 func maxAbsVector(*float32, int) float32                       { panic(noVector) }
 func dotsInt8Vector(*[4]int32, *int8, *int8, int)              { panic(noVector) }
 func dotInt8Vector(_, _ *int8, _ int) int32                    { panic(noVector) }
+func hammingVector(_, _ *uint64, _ int) int                    { panic(noVector) }
 func quantiseVector(*uint8, *float32, int, float32)            { panic(noVector) }
 func screenVector(*Peaks, *uint8, int, *[4]int8, *uint32, int) { panic(noVector) }
 func matMulVector(_, _, _ *float32, _, _ int)                  { panic(noVector) }
