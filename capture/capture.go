@@ -73,6 +73,8 @@ func DefaultOptions() Options {
 	}
 }
 
+func (o Options) period() time.Duration { return time.Second / time.Duration(o.FPS) }
+
 // A Refusal is why a presentation has no frame to judge.
 type Refusal struct {
 	// Reason is one word for events, such as "unreadable".

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"veind/internal/vein"
@@ -39,10 +40,11 @@ type feed struct {
 	patience time.Duration
 	stop     context.CancelFunc
 
-	wanted chan *vein.Frame
-	filled chan struct{}
-	ended  chan struct{}
-	err    error // set when ended is closed
+	waiting atomic.Bool // a hint, for a driver that can drop a frame unread
+	wanted  chan *vein.Frame
+	filled  chan struct{}
+	ended   chan struct{}
+	err     error // set when ended is closed
 
 	// The driver sets these before its first frame.
 	name      string
@@ -51,10 +53,10 @@ type feed struct {
 	arrived time.Time // of the driver's last frame
 }
 
-func startFeed(d driver, e exposure, fps int) *feed {
+func startFeed(d driver, e exposure, period time.Duration) *feed {
 	ctx, stop := context.WithCancel(context.Background()) // close ends it
 	f := &feed{
-		exposure: e, period: time.Second / time.Duration(fps), patience: firstFramePatience, stop: stop,
+		exposure: e, period: period, patience: firstFramePatience, stop: stop,
 		wanted: make(chan *vein.Frame), filled: make(chan struct{}), ended: make(chan struct{}),
 	}
 	go func() {
@@ -88,6 +90,8 @@ var errStalled = errors.New("the camera has stalled")
 func (f *feed) read(ctx context.Context, into *vein.Frame) error {
 	stalled := time.NewTimer(f.patience)
 	defer stalled.Stop()
+	f.waiting.Store(true)
+	defer f.waiting.Store(false)
 	select {
 	case f.wanted <- into:
 		<-f.filled

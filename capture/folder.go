@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -108,7 +109,7 @@ func (f *folder) present(a *arrival) *Presentation {
 	if err != nil {
 		return refused(fmt.Errorf("%w: %w", ErrUnreadable, err))
 	}
-	return &Presentation{Tries: 1, frames: []vein.Frame{frame}}
+	return &Presentation{Tries: 1, frames: slices.Values([]vein.Frame{frame})}
 }
 
 func (f *folder) read(name string) (vein.Frame, error) {

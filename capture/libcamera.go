@@ -48,9 +48,7 @@ func (c libcamera) stream(ctx context.Context, e exposure, out *feed) error {
 	cmd.Stderr, cmd.WaitDelay = &complaint, stopPatience
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // Ctrl-C is for the daemon, which then ends its child
 
-	// A frame is the grey plane and half as much colour.
-	buffer := make([]byte, o.Width*o.Height*3/2)
-	frames, err := startPiped(cmd, len(buffer))
+	frames, err := startPiped(cmd, o.Width*o.Height*3/2)
 	if errors.Is(err, exec.ErrNotFound) {
 		return fmt.Errorf("%s is not installed: it is in the package rpicam-apps-lite", rpicam)
 	} else if err != nil {
@@ -58,14 +56,62 @@ func (c libcamera) stream(ctx context.Context, e exposure, out *feed) error {
 	}
 	defer frames.Close()
 	defer context.AfterFunc(ctx, func() { frames.Close() })()
-	for {
-		if _, err := io.ReadFull(frames, buffer); err != nil {
-			kill()
-			status := cmd.Wait()
-			return fmt.Errorf("%s stopped: %s", rpicam, cmp.Or(complaint.String(), fmt.Sprint(cmp.Or(status, err))))
-		}
-		out.deliver(o.Width, o.Height, func(f vein.Frame) { copy(f.Pix, buffer) })
+	err = c.relay(frames, out)
+	kill()
+	status := cmd.Wait()
+	return fmt.Errorf("%s stopped: %s", rpicam, cmp.Or(complaint.String(), fmt.Sprint(cmp.Or(status, err))))
+}
+
+// relay delivers frames until the pipe ends. Each is a grey plane and half as
+// much colour. Copying them is most of the cost of waiting, so it copies only
+// the grey of those that are wanted.
+func (c libcamera) relay(frames *os.File, out *feed) error {
+	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		return err
 	}
+	defer null.Close()
+	grey := make([]byte, c.options.Width*c.options.Height)
+	for {
+		if _, err := io.ReadFull(frames, grey[:1]); err != nil {
+			return err
+		}
+		taken := 1
+		if out.waiting.Load() {
+			if _, err := io.ReadFull(frames, grey[1:]); err != nil {
+				return err
+			}
+			taken = len(grey)
+			out.deliver(c.options.Width, c.options.Height, func(f vein.Frame) { copy(f.Pix, grey) })
+		}
+		if err := discard(frames, null, len(grey)*3/2-taken); err != nil {
+			return err
+		}
+	}
+}
+
+// discard drops n bytes from a pipe without copying them.
+func discard(pipe, null *os.File, n int) error {
+	raw, err := pipe.SyscallConn()
+	if err != nil {
+		return err
+	}
+	var failure error
+	err = raw.Read(func(fd uintptr) (done bool) {
+		for n > 0 && failure == nil {
+			switch moved, err := unix.Splice(int(fd), nil, int(null.Fd()), nil, n, unix.SPLICE_F_NONBLOCK); {
+			case errors.Is(err, unix.EAGAIN):
+				return false
+			case errors.Is(err, unix.EINTR):
+			case err != nil || moved == 0:
+				failure = cmp.Or(err, io.ErrUnexpectedEOF)
+			default:
+				n -= int(moved)
+			}
+		}
+		return true
+	})
+	return cmp.Or(err, failure)
 }
 
 // startPiped starts cmd, and returns its output through a pipe that holds size

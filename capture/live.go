@@ -2,6 +2,7 @@ package capture
 
 import (
 	"context"
+	"iter"
 	"sync/atomic"
 	"time"
 
@@ -13,6 +14,8 @@ const (
 	handPatience = 2 * time.Second
 	// maxStay is how long something may lie still before it is part of the scenery.
 	maxStay = 30 * time.Second
+	// dozeAfter is how long the door is left alone before it looks at only every other frame.
+	dozeAfter = 3 * time.Second
 	// A thing is near if this share of the picture answers the ring by this many
 	// grey levels more than the empty scene does.
 	nearShare, nearMargin = 0.03, 12
@@ -36,7 +39,7 @@ type live struct {
 }
 
 func newLive(o Options, d driver) *live {
-	l := &live{occupied: o.Near != nil}
+	l := &live{occupied: o.Near != nil, changed: time.Now()}
 	l.options, l.driver, l.lamp.ring, l.lamp.limit = o, d, o.Ring, o.MaxOn
 	l.lamp.level = -1 // unknown
 	l.wanted.Store(&Tuning{Ring: o.Bright, Exposure: o.Exposure, Gain: o.Gain})
@@ -45,6 +48,11 @@ func newLive(o Options, d driver) *live {
 
 func (l *live) poll(ctx context.Context) (p *Presentation, err error) {
 	l.tune(l.wanted.Load())
+	if !l.occupied && time.Since(l.changed) > dozeAfter {
+		if err := sleep(ctx, l.options.period()*3/2); err != nil {
+			return nil, err
+		}
+	}
 	switch {
 	case l.options.Near != nil:
 		p, err = l.byPin(ctx)
@@ -87,7 +95,7 @@ func (l *live) byPin(ctx context.Context) (*Presentation, error) {
 		l.occupied = near
 		return nil, nil
 	}
-	l.occupied = true
+	l.occupied, l.changed = true, time.Now()
 	// The sensor may see the hand before the camera does.
 	for deadline := l.frames + l.patience(); l.frames < deadline; {
 		b, err := l.flash(ctx, deadline-l.frames)
@@ -193,7 +201,7 @@ func (l *live) patience() int { return int(handPatience.Seconds()) * l.options.F
 
 func (l *live) present(ctx context.Context, b *burst) *Presentation {
 	deadline, camera := l.frames+l.patience(), l.camera()
-	again := func() []vein.Frame {
+	again := func() iter.Seq[vein.Frame] {
 		if l.frames >= deadline {
 			return nil
 		}
@@ -215,10 +223,13 @@ func (l *live) present(ctx context.Context, b *burst) *Presentation {
 	return &Presentation{Tries: maxTries, frames: l.develop(b), again: again, judged: judged}
 }
 
-func (l *live) develop(b *burst) []vein.Frame {
-	frames := make([]vein.Frame, len(b.lit))
-	for i := range frames {
-		frames[i] = l.tuning.Develop(b.shot(i))
+// develop is lazy, since a resident is mostly known by the first frame.
+func (l *live) develop(b *burst) iter.Seq[vein.Frame] {
+	return func(yield func(vein.Frame) bool) {
+		for i := range b.lit {
+			if !yield(l.tuning.Develop(b.shot(i))) {
+				return
+			}
+		}
 	}
-	return frames
 }

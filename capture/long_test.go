@@ -40,6 +40,7 @@ func TestWaitingCostsATenthOfIdentifying(t *testing.T) {
 
 	const seconds = 10
 	frames := time.Duration(seconds * o.FPS)
+	time.Sleep(dozeAfter)
 	before := cpuTime(t)
 	time.Sleep(seconds * time.Second)
 	waiting := (cpuTime(t) - before) / frames

@@ -1,6 +1,10 @@
 package capture
 
-import "veind/internal/vein"
+import (
+	"iter"
+
+	"veind/internal/vein"
+)
 
 // A Presentation is one showing of a hand, and calls for one decision.
 type Presentation struct {
@@ -8,10 +12,10 @@ type Presentation struct {
 	// false-accept rate by it.
 	Tries int
 
-	frames []vein.Frame
+	frames iter.Seq[vein.Frame]
 	err    error
-	// again takes new frames, or none once the hand has gone or had its time.
-	again func() []vein.Frame
+	// again takes new frames, or returns nil once the hand has gone or had its time.
+	again func() iter.Seq[vein.Frame]
 	// judged learns the quality of the best frame.
 	judged func(vein.Quality)
 }
@@ -29,7 +33,7 @@ func (p *Presentation) Try(judge func(vein.Frame) (q vein.Quality, done bool)) e
 	best, done := offer(p.frames, judge)
 	for !done && best.Verdict != vein.Good && p.again != nil {
 		frames := p.again()
-		if len(frames) == 0 {
+		if frames == nil {
 			break
 		}
 		best, done = offer(frames, judge)
@@ -41,8 +45,8 @@ func (p *Presentation) Try(judge func(vein.Frame) (q vein.Quality, done bool)) e
 }
 
 // offer returns the quality of the last good frame, or failing that of the last.
-func offer(frames []vein.Frame, judge func(vein.Frame) (vein.Quality, bool)) (best vein.Quality, done bool) {
-	for _, frame := range frames {
+func offer(frames iter.Seq[vein.Frame], judge func(vein.Frame) (vein.Quality, bool)) (best vein.Quality, done bool) {
+	for frame := range frames {
 		q, done := judge(frame)
 		if q.Verdict == vein.Good || best.Verdict != vein.Good {
 			best = q

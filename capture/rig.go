@@ -59,7 +59,7 @@ func (r *rig) open(ctx context.Context) error {
 	if r.feed != nil {
 		return nil
 	}
-	r.feed = startFeed(r.driver, exposure{r.tuning.Exposure, r.tuning.Gain}, r.options.FPS)
+	r.feed = startFeed(r.driver, exposure{r.tuning.Exposure, r.tuning.Gain}, r.options.period())
 	r.unsure = r.options.Delay
 	return r.next(ctx)
 }

@@ -42,7 +42,7 @@ func (w world) ring() float64 { return float64(stampOf(w.file("ring")).size) / 1
 func (w world) film(ctx context.Context, o Options, e exposure, send func(vein.Frame) error) error {
 	o.Path, o.Ring = w.file("scene.toml"), w
 	camera := newSim(o)
-	f := startFeed(camera, e, o.FPS)
+	f := startFeed(camera, e, o.period())
 	defer f.close()
 	var frame vein.Frame
 	for !w.unplugged() {

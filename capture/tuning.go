@@ -50,10 +50,13 @@ type Shot struct {
 	Lit, Unlit vein.Frame
 }
 
+// Developing is done in fixed point, which is several times as quick.
+const lightBits, factorBits = 6, 10
+
 // linear returns the light behind each grey level, on the same scale.
-func (t *Tuning) linear() (light [256]float32) {
+func (t *Tuning) linear() (light [256]int) {
 	for i := range light {
-		light[i] = float32(255 * math.Pow(float64(i)/255, cmp.Or(t.Gamma, 1)))
+		light[i] = int(math.Round(255 << lightBits * math.Pow(float64(i)/255, cmp.Or(t.Gamma, 1))))
 	}
 	return light
 }
@@ -69,26 +72,48 @@ func (t *Tuning) unlit(s Shot) []uint8 {
 func (t *Tuning) Develop(s Shot) vein.Frame {
 	width, height := s.Lit.Width, s.Lit.Height
 	out, light, unlit := vein.NewFrame(width, height), t.linear(), t.unlit(s)
-	boost := float32(cmp.Or(t.Boost, 1))
-	factors := slices.Repeat([]float32{boost}, width)
+	factors := make([]int, width)
 	for y := range height {
 		const band = 4 // rows over which the flat field hardly changes
-		if len(t.Flat.Pix) > 0 && y%band == 0 {
-			down := (float32(y)+band/2)*float32(t.Flat.Height)/float32(height) - 0.5
-			step := float32(t.Flat.Width) / float32(width)
-			for x := range factors {
-				factors[x] = boost * t.Flat.At((float32(x)+0.5)*step-0.5, down)
-			}
+		if y%band == 0 {
+			t.factorsAt((float32(y)+band/2)/float32(height), factors)
 		}
-		row, on, off := out.Pix[y*width:][:width], s.Lit.Pix[y*width:][:width], unlit[y*width:][:width]
-		for x, factor := range factors {
-			row[x] = raster.Level((light[on[x]] - light[off[x]]) * factor)
-		}
+		row := out.Pix[y*width:][:width]
+		subtract(row, s.Lit.Pix[y*width:], unlit[y*width:], factors, &light)
 		if t.Mirror {
 			slices.Reverse(row)
 		}
 	}
 	return out
+}
+
+func subtract(row, lit, unlit []uint8, factors []int, light *[256]int) {
+	const bits = lightBits + factorBits
+	lit, unlit, factors = lit[:len(row)], unlit[:len(row)], factors[:len(row)]
+	for x := range row {
+		level := (light[lit[x]]-light[unlit[x]])*factors[x] + 1<<(bits-1)
+		row[x] = uint8(min(max(level>>bits, 0), 255))
+	}
+}
+
+// factorsAt fills in the factor of each pixel of the row that lies a share of the way down.
+func (t *Tuning) factorsAt(down float32, factors []int) {
+	boost := float32(cmp.Or(t.Boost, 1)) * (1 << factorBits)
+	at := func(x int) int {
+		if len(t.Flat.Pix) == 0 {
+			return int(boost)
+		}
+		across := (float32(x) + 0.5) / float32(len(factors))
+		return int(boost * t.Flat.At(across*float32(t.Flat.Width)-0.5, down*float32(t.Flat.Height)-0.5))
+	}
+	const span = 16 // pixels that are filled in along a straight line
+	for x, right := 0, at(0); x < len(factors); x += span {
+		left := right
+		right = at(x + span)
+		for i := range min(span, len(factors)-x) {
+			factors[x+i] = left + (right-left)*i/span
+		}
+	}
 }
 
 // Light is how the nearest thing in a shot is lit, in shares of the camera's range.
@@ -103,7 +128,7 @@ type Light struct {
 // hand in place more than fills. It applies Gamma and no other correction.
 func (t *Tuning) Meter(s Shot) Light {
 	const burnt = 250
-	type cell struct{ ring, ambient float32 }
+	type cell struct{ ring, ambient int }
 	light, lit := t.linear(), thumbOf(s.Lit)
 	unlit := thumbOf(vein.Frame{Width: s.Lit.Width, Height: s.Lit.Height, Pix: t.unlit(s)})
 	var m Light
@@ -118,8 +143,8 @@ func (t *Tuning) Meter(s Shot) Light {
 	slices.SortFunc(cells[:], func(a, b cell) int { return cmp.Compare(b.ring, a.ring) })
 	const part = thumbCells / 5
 	for _, c := range cells[:part] {
-		m.Ring += float64(c.ring) / (255 * part)
-		m.Ambient += float64(c.ambient) / (255 * part)
+		m.Ring += float64(c.ring) / (255 << lightBits * part)
+		m.Ambient += float64(c.ambient) / (255 << lightBits * part)
 	}
 	return m
 }

@@ -43,7 +43,7 @@ func newPhone(t *testing.T) context.Context {
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewContext(ctx)
 	t.Cleanup(cancel)
-	must(t, chromedp.Run(ctx, chromedp.EmulateViewport(360, 720, chromedp.EmulateScale(2), chromedp.EmulateMobile)))
+	must(t, chromedp.Do(ctx, chromedp.EmulateViewport(360, 720, chromedp.EmulateScale(2), chromedp.EmulateMobile)))
 	return ctx
 }
 
@@ -70,13 +70,15 @@ func TestAPhoneSeesTheLivePicture(t *testing.T) {
 
 	await := func(condition string) {
 		t.Helper()
-		for holds := false; !holds; time.Sleep(50 * time.Millisecond) {
-			if err := chromedp.Run(phone, chromedp.Evaluate(condition, &holds)); err != nil {
+		for ; ; time.Sleep(50 * time.Millisecond) {
+			if holds, err := chromedp.Run(phone, chromedp.Evaluate[bool](condition)); err != nil {
 				t.Fatalf("%s: %v", condition, err)
+			} else if holds {
+				return
 			}
 		}
 	}
-	must(t, chromedp.Run(phone, chromedp.Navigate(page.Links[0])))
+	must(t, chromedp.Do(phone, chromedp.Navigate(page.Links[0])))
 	await(`verdict.textContent === "No hand" && region.points.length === 0 && location.search === ""`)
 	scene.Show = capture.Hand
 	must(t, scene.Save(file))
@@ -87,8 +89,8 @@ func TestAPhoneSeesTheLivePicture(t *testing.T) {
 	await(`document.documentElement.scrollWidth <= 360 && veins.getBoundingClientRect().bottom < innerHeight`)
 	await(`performance.getEntriesByType("resource").every(r => r.name.startsWith(location.origin))`)
 	if *screenshot != "" {
-		var png []byte
-		must(t, chromedp.Run(phone, chromedp.CaptureScreenshot(&png)))
+		png, err := chromedp.Run(phone, chromedp.CaptureScreenshot())
+		must(t, err)
 		must(t, os.WriteFile(*screenshot, png, 0o644))
 	}
 
