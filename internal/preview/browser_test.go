@@ -55,6 +55,7 @@ func TestAPhoneSeesTheLivePicture(t *testing.T) {
 	door := doortest.New(t, doortest.Keys{"camera.driver": "sim", "camera.path": file, "camera.width": 320, "camera.height": 240}).Start()
 
 	preview := door.Command("veinctl", "preview", "--json")
+	preview.Stderr = t.Output()
 	out, err := preview.StdoutPipe()
 	must(t, err)
 	must(t, preview.Start())

@@ -2,11 +2,14 @@ package preview
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"crypto/subtle"
 	"embed"
 	"fmt"
 	"net/http"
+	"path"
+	"strings"
 	"sync"
 	"sync/atomic"
 )
@@ -69,7 +72,7 @@ func (p *page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == "/views":
 		p.stream(w, r)
 	default:
-		http.ServeFileFS(w, r, assets, "page"+r.URL.Path)
+		http.ServeFileFS(w, r, assets, path.Join("page", cmp.Or(strings.TrimPrefix(r.URL.Path, "/"), "index.html")))
 	}
 }
 
