@@ -40,11 +40,12 @@ type feed struct {
 	patience time.Duration
 	stop     context.CancelFunc
 
-	waiting atomic.Bool // a hint, for a driver that can drop a frame unread
-	wanted  chan *vein.Frame
-	filled  chan struct{}
-	ended   chan struct{}
-	err     error // set when ended is closed
+	// spare is how many frames the reader can do without. A driver asks [feed.passes].
+	spare  atomic.Int32
+	wanted chan *vein.Frame
+	filled chan struct{}
+	ended  chan struct{}
+	err    error // set when ended is closed
 
 	// The driver sets these before its first frame.
 	name      string
@@ -64,6 +65,12 @@ func startFeed(d driver, e exposure, period time.Duration) *feed {
 		f.err = d.stream(ctx, e, f)
 	}()
 	return f
+}
+
+// passes reports whether the frame that is arriving may be dropped unread.
+func (f *feed) passes() bool {
+	n := f.spare.Load()
+	return n > 0 && f.spare.CompareAndSwap(n, n-1)
 }
 
 // deliver calls fill if a reader is waiting for a frame.
@@ -90,8 +97,6 @@ var errStalled = errors.New("the camera has stalled")
 func (f *feed) read(ctx context.Context, into *vein.Frame) error {
 	stalled := time.NewTimer(f.patience)
 	defer stalled.Stop()
-	f.waiting.Store(true)
-	defer f.waiting.Store(false)
 	select {
 	case f.wanted <- into:
 		<-f.filled

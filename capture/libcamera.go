@@ -6,14 +6,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"os/exec"
 	"strconv"
 	"strings"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 
 	"veind/internal/probe"
 	"veind/internal/vein"
@@ -54,81 +50,33 @@ func (c libcamera) stream(ctx context.Context, e exposure, out *feed) error {
 	} else if err != nil {
 		return err
 	}
-	defer frames.Close()
-	defer context.AfterFunc(ctx, func() { frames.Close() })()
+	defer frames.close()
+	defer context.AfterFunc(ctx, frames.interrupt)()
 	err = c.relay(frames, out)
 	kill()
 	status := cmd.Wait()
 	return fmt.Errorf("%s stopped: %s", rpicam, cmp.Or(complaint.String(), fmt.Sprint(cmp.Or(status, err))))
 }
 
-// relay delivers frames until the pipe ends. Each is a grey plane and half as
-// much colour. Copying them is most of the cost of waiting, so it copies only
-// the grey of those that are wanted.
-func (c libcamera) relay(frames *os.File, out *feed) error {
-	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
-	if err != nil {
-		return err
-	}
-	defer null.Close()
+// relay delivers frames until the pipe ends. Each is a grey plane and half as much colour.
+func (c libcamera) relay(frames *pipe, out *feed) error {
 	grey := make([]byte, c.options.Width*c.options.Height)
 	for {
-		if _, err := io.ReadFull(frames, grey[:1]); err != nil {
+		if err := frames.read(grey[:1]); err != nil { // only then is it known whether this one is wanted
 			return err
 		}
 		taken := 1
-		if out.waiting.Load() {
-			if _, err := io.ReadFull(frames, grey[1:]); err != nil {
+		if !out.passes() {
+			if err := frames.read(grey[1:]); err != nil {
 				return err
 			}
 			taken = len(grey)
 			out.deliver(c.options.Width, c.options.Height, func(f vein.Frame) { copy(f.Pix, grey) })
 		}
-		if err := discard(frames, null, len(grey)*3/2-taken); err != nil {
+		if err := frames.discard(len(grey)*3/2 - taken); err != nil {
 			return err
 		}
 	}
-}
-
-// discard drops n bytes from a pipe without copying them.
-func discard(pipe, null *os.File, n int) error {
-	raw, err := pipe.SyscallConn()
-	if err != nil {
-		return err
-	}
-	var failure error
-	err = raw.Read(func(fd uintptr) (done bool) {
-		for n > 0 && failure == nil {
-			switch moved, err := unix.Splice(int(fd), nil, int(null.Fd()), nil, n, unix.SPLICE_F_NONBLOCK); {
-			case errors.Is(err, unix.EAGAIN):
-				return false
-			case errors.Is(err, unix.EINTR):
-			case err != nil || moved == 0:
-				failure = cmp.Or(err, io.ErrUnexpectedEOF)
-			default:
-				n -= int(moved)
-			}
-		}
-		return true
-	})
-	return cmp.Or(err, failure)
-}
-
-// startPiped starts cmd, and returns its output through a pipe that holds size
-// bytes if the kernel allows. That saves waking up for every 64 KiB.
-func startPiped(cmd *exec.Cmd, size int) (*os.File, error) {
-	r, w, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer w.Close()
-	_, _ = unix.FcntlInt(w.Fd(), unix.F_SETPIPE_SZ, size) // a smaller pipe is only slower
-	cmd.Stdout = w
-	if err := cmd.Start(); err != nil {
-		r.Close()
-		return nil, err
-	}
-	return r, nil
 }
 
 // lastLine keeps the end of what is written to it.

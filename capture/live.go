@@ -14,8 +14,8 @@ const (
 	handPatience = 2 * time.Second
 	// maxStay is how long something may lie still before it is part of the scenery.
 	maxStay = 30 * time.Second
-	// dozeAfter is how long the door is left alone before it looks at only every other frame.
-	dozeAfter = 3 * time.Second
+	// A door that has been left alone for dozeAfter looks only so often.
+	dozeAfter, dozeEvery = 3 * time.Second, 100 * time.Millisecond
 	// A thing is near if this share of the picture answers the ring by this many
 	// grey levels more than the empty scene does.
 	nearShare, nearMargin = 0.03, 12
@@ -48,10 +48,8 @@ func newLive(o Options, d driver) *live {
 
 func (l *live) poll(ctx context.Context) (p *Presentation, err error) {
 	l.tune(l.wanted.Load())
-	if !l.occupied && time.Since(l.changed) > dozeAfter {
-		if err := sleep(ctx, l.options.period()*3/2); err != nil {
-			return nil, err
-		}
+	if l.feed != nil && !l.occupied && time.Since(l.changed) > dozeAfter {
+		l.feed.spare.Store(int32(dozeEvery/l.options.period()) - 1)
 	}
 	switch {
 	case l.options.Near != nil:

@@ -82,7 +82,11 @@ func (s *sim) stream(ctx context.Context, e exposure, out *feed) error {
 		if err := s.reload(); err != nil {
 			return err
 		}
-		if !s.scene.Hung {
+		switch {
+		case s.scene.Hung:
+		case out.passes():
+			s.age = min(s.age+1, max(s.age, 0)) // the gap goes by unseen, but nothing else does
+		default:
 			width, height := cmp.Or(s.scene.Width, s.options.Width), cmp.Or(s.scene.Height, s.options.Height)
 			out.deliver(width, height, func(f vein.Frame) { s.film(f, level, e) })
 		}

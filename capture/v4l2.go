@@ -84,6 +84,9 @@ func (c v4l2) stream(ctx context.Context, e exposure, out *feed) error {
 	for misses, exposed := 0, false; ctx.Err() == nil; {
 		var fill func(vein.Frame)
 		if video.Read(&mat) {
+			if out.passes() {
+				continue
+			}
 			fill = layout.unpack(&mat)
 		}
 		switch {
