@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"os/exec"
@@ -42,6 +43,8 @@ type Door struct {
 	*rig.Rig
 	// Env is added to the daemon's environment.
 	Env []string
+	// Logs, if set, also gets the log of the next daemon.
+	Logs io.Writer
 
 	t       testing.TB
 	log     logBuffer
@@ -106,7 +109,9 @@ func (d *Door) Launch() {
 
 	daemon, exited := d.Command("veind", "run"), make(chan struct{})
 	daemon.Env = append(append(daemon.Env, "NOTIFY_SOCKET="+systemd.LocalAddr().String()), d.Env...)
-	daemon.Stdout, daemon.Stderr = &d.log, &d.log
+	if daemon.Stderr = &d.log; d.Logs != nil {
+		daemon.Stderr = io.MultiWriter(&d.log, d.Logs)
+	}
 	d.must(daemon.Start())
 	d.systemd, d.daemon, d.exited = systemd, daemon, exited
 	go func() {
