@@ -14,6 +14,7 @@ import (
 type Board struct {
 	d      *Door
 	remote *gpio.Remote
+	levels map[gpio.Signal]float64
 }
 
 // Board connects to the board, and expects the relay to be off.
@@ -26,7 +27,7 @@ func (d *Door) Board() *Board {
 		return err == nil
 	})
 	d.t.Cleanup(func() { conn.Close() })
-	b := &Board{d, gpio.NewRemote(conn)}
+	b := &Board{d, gpio.NewRemote(conn), map[gpio.Signal]float64{}}
 	b.Expect(gpio.Relay, 0)
 	b.Await(gpio.Tamper) // the last of the levels that the wires had already
 	return b
@@ -51,7 +52,16 @@ func (b *Board) Next() gpio.Change {
 	b.d.must(b.remote.SetReadDeadline(time.Now().Add(brokertest.Patience)))
 	change, err := b.remote.Next()
 	b.d.must(err)
+	b.levels[change.Signal] = change.Level
 	return change
+}
+
+// Last returns the level that a daemon which has ended left on a wire.
+func (b *Board) Last(signal gpio.Signal) float64 {
+	for change, err := b.remote.Next(); err == nil; change, err = b.remote.Next() {
+		b.levels[change.Signal] = change.Level
+	}
+	return b.levels[signal]
 }
 
 // Await returns the next change on one wire.

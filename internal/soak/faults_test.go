@@ -23,7 +23,7 @@ type fault struct {
 // lastingFaults are those that the daemon lives through.
 func (s *soak) lastingFaults() []fault {
 	return []fault{
-		{"model push", s.during(func() { s.push(s.model) })},
+		{"model push", s.during(func() { s.push(s.model, s.names) })},
 		{"broker restart", s.restartBroker},
 		{"junk", s.flood},
 		{"clock jump", s.during(s.jumpClock)},

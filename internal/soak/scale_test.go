@@ -17,11 +17,11 @@ import (
 	"veind/model"
 )
 
-// largeModel saves 10,000 hands of three images each. Generated person first is
-// "ada". The rest are a hundred people under many names, which costs the daemon
+// largeModel saves a hand for each person, of three images. The first is
+// generated person first. The rest are a hundred people under many names, which costs the daemon
 // the same memory and spares the test 30,000 pictures.
-func largeModel(t *testing.T, path string, first int) string {
-	const hands, distinct, images = 10_000, 101, 3
+func largeModel(t *testing.T, path string, people []string, first int) string {
+	const distinct, images = 101, 3
 	gallery := model.NewGallery(vein.DefaultSettings())
 	captures, err := recognise.Extract(t.Context(), gallery.Settings(), distinct*images, func(i int) (vein.Frame, error) {
 		return rig.Hand(first + i/images).Shot(rig.EnrolledShots + 1 + i%images), nil
@@ -30,13 +30,13 @@ func largeModel(t *testing.T, path string, first int) string {
 	var pool []model.Hand
 	for shots := range slices.Chunk(captures, images) {
 		if !slices.ContainsFunc(shots, func(c recognise.Capture) bool { return c.Pattern == nil }) {
-			pool = append(pool, gallery.NewHand("ada", "", shots[0].Pattern, shots[1].Pattern, shots[2].Pattern))
+			pool = append(pool, gallery.NewHand(people[0], "", shots[0].Pattern, shots[1].Pattern, shots[2].Pattern))
 		}
 	}
 	must(t, gallery.Put(pool[0]))
-	for n := 1; n < hands; n++ {
+	for n, person := range people[1:] {
 		hand := pool[1+n%(len(pool)-1)]
-		hand.Person = fmt.Sprint("person", n)
+		hand.Person = person
 		must(t, gallery.Put(hand))
 	}
 	must(t, gallery.Save(path))
@@ -46,7 +46,11 @@ func largeModel(t *testing.T, path string, first int) string {
 func TestMemoryAtTenThousandHands(t *testing.T) {
 	const mostBytes = 350e6
 	s := newSite(t, doortest.Keys{"lock.unlock_for": "50ms"})
-	one, two := largeModel(t, filepath.Join(s.dir, "one.vein"), 0), largeModel(t, filepath.Join(s.dir, "two.vein"), 200)
+	people := make([]string, 10_000)
+	for n := range people {
+		people[n] = fmt.Sprint("person", n)
+	}
+	one, two := largeModel(t, filepath.Join(s.dir, "one.vein"), people, 0), largeModel(t, filepath.Join(s.dir, "two.vein"), people, 200)
 	admit := func(person int) {
 		board := s.Board()
 		s.Present(person)
@@ -67,17 +71,17 @@ func TestMemoryAtTenThousandHands(t *testing.T) {
 
 	s.Set(doortest.Keys{"model.path": one})
 	timeStart("model.path")
-	s.push(one)
+	s.push(one, people)
 	s.Stop()
 	timeStart("an installed release")
 	admit(0)
 	t.Logf("serving: %.0f MB resident, at most %.0f MB so far", s.memory("VmRSS")/1e6, s.memory("VmHWM")/1e6)
 	for _, swap := range []struct {
 		model string
-		ada   int
+		first int
 	}{{two, 200}, {one, 0}, {two, 200}} {
-		s.push(swap.model)
-		admit(swap.ada)
+		s.push(swap.model, people)
+		admit(swap.first)
 	}
 	peak := s.memory("VmHWM")
 	if t.Logf("through three swaps: at most %.0f MB, and %.0f MB after", peak/1e6, s.memory("VmRSS")/1e6); peak > mostBytes {

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"veind/internal/doortest"
@@ -45,9 +46,11 @@ func newSite(t *testing.T, keys doortest.Keys) *site {
 	return s
 }
 
-// push releases a model, and waits until the door serves it.
-func (s *site) push(model string) {
-	s.Ctl("fleet", "release", "--model", model, "--push", "--wait", "--timeout", "2m")
+// push releases a model that admits the people, and waits until the door serves it.
+func (s *site) push(model string, people []string) {
+	roster := filepath.Join(s.dir, "people.csv")
+	must(s.t, os.WriteFile(roster, []byte("id\n"+strings.Join(people, "\n")), 0o600))
+	s.Ctl("fleet", "release", "--model", model, "--roster", roster, "--push", "--wait", "--timeout", "2m")
 }
 
 // liveHeap returns the bytes that the daemon's last collection found in use.

@@ -45,6 +45,7 @@ type soak struct {
 	board   *doortest.Board
 	lives   []*life
 	model   string
+	names   []string
 
 	residents, strangers []visitor
 	revoked              string // a resident
@@ -91,24 +92,23 @@ func TestSoak(t *testing.T) {
 }
 
 func (s *soak) prepare() {
-	var names []string
 	for n := range residents {
-		names = append(names, fmt.Sprint("resident", n))
+		s.names = append(s.names, fmt.Sprint("resident", n))
 		for shot := range shotsEach {
-			s.residents = append(s.residents, visitor{image: s.draw(n, rig.EnrolledShots+shot), person: names[n]})
+			s.residents = append(s.residents, visitor{image: s.draw(n, rig.EnrolledShots+shot), person: s.names[n]})
 		}
 	}
 	for n := range strangers {
 		s.strangers = append(s.strangers, visitor{image: s.draw(residents+n, 0)})
 	}
-	gallery, err := rig.Enrol(s.t.Context(), names...)
+	gallery, err := rig.Enrol(s.t.Context(), s.names...)
 	must(s.t, err)
 	s.model = filepath.Join(s.dir, "site.vein")
 	must(s.t, gallery.Save(s.model))
 
 	s.archive = s.Archive(s.broker)
 	s.start()
-	s.push(s.model)
+	s.push(s.model, s.names)
 	commands := brokertest.Watch(s.t, s.broker, s.Topic(wire.LeafCmd))
 	s.Ctl("fleet", "unlock", "front")
 	s.board.Expect(gpio.Relay, 1)
