@@ -27,7 +27,7 @@ func (s *site) expectRefused(person int) {
 
 func TestRemovalAndLockdownOutlastAKill(t *testing.T) {
 	s := newSite(t, nil).online()
-	s.Ctl("people", "remove", "ada", "--yes")
+	s.Ctl("people", "remove", "ada")
 	s.expectRefused(ada)
 	s.Ctl("hold-open", "1h")
 	s.board.Expect(gpio.Relay, 1)

@@ -224,7 +224,9 @@ func (d *daemon) openRoster() {
 	follow := func() {
 		inTurn.Lock()
 		defer inTurn.Unlock()
-		d.door.SetLockdown(d.roster.Status().Lockdown)
+		status := d.roster.Status()
+		d.door.SetLockdown(status.Lockdown)
+		paceCollector(status.Hands)
 		d.poke()
 	}
 	d.roster.OnChange(follow)

@@ -39,6 +39,9 @@ func (d *daemon) logEvent(e wire.Event) {
 			attrs = append(attrs, attr)
 		}
 	}
+	if e.Version > 0 {
+		attrs = append(attrs, slog.Uint64("version", e.Version))
+	}
 	d.log.LogAttrs(context.Background(), level, string(e.Type), attrs...)
 }
 

@@ -70,7 +70,7 @@ func New(t testing.TB, keys Keys) *Door {
 			t.Error("the daemon crashed or raced")
 		}
 		if t.Failed() {
-			t.Logf("the log of %s ends:\n%s", d.Config.Door, log[max(len(log)-8<<10, 0):])
+			t.Logf("the log of %s ends:\n%s", d.Config.Door, log[max(len(log)-3<<10, 0):])
 		}
 	})
 	return d

@@ -75,7 +75,7 @@ func TestMemoryAtTenThousandHands(t *testing.T) {
 	s.Stop()
 	timeStart("an installed release")
 	admit(0)
-	t.Logf("serving: %.0f MB resident, at most %.0f MB so far", s.memory("VmRSS")/1e6, s.memory("VmHWM")/1e6)
+	t.Logf("serving: %.0f MB of live heap, %.0f MB resident, at most %.0f MB so far", s.liveHeap()/1e6, s.memory("VmRSS")/1e6, s.memory("VmHWM")/1e6)
 	for _, swap := range []struct {
 		model string
 		first int
