@@ -164,4 +164,3 @@ func fewest(enough func(sweeps int) bool) (sweeps int, ok bool) {
 	}
 	return 0, false
 }
-

@@ -20,9 +20,21 @@ func (p *Pursuit) AddGradient(g Gradient) {
 	}
 }
 
+const (
+	// momentum is the share of a filter's direction that outlasts a step.
+	momentum = 0.5
+	// memory is the share of a filter's largest squared gradient that outlasts a
+	// step. Steps are measured against that, so that a rare filter learns as fast
+	// as a common one, and the rate does not depend on the size of a batch.
+	memory = 0.9
+	// unused stands for the squared gradient of a filter that no code has used.
+	unused = 1e-12
+)
+
 // Learner improves a dictionary by stochastic projected gradient descent.
 type Learner struct {
-	dict         *Dictionary
+	dict *Dictionary
+	// mean is the running mean of the gradient, and square each filter's largest of late.
 	mean, square []float32
 }
 
@@ -46,10 +58,10 @@ func (l *Learner) Step(rate float32, gradients ...Gradient) error {
 			for _, g := range gradients {
 				sum, g[i] = sum+g[i], 0
 			}
-			l.mean[i] = (l.mean[i] + sum) / 2
+			l.mean[i] = momentum*l.mean[i] + (1-momentum)*sum
 			square += sum * sum
 		}
-		l.square[k] = max(0.9*l.square[k], square, 1e-12)
+		l.square[k] = max(memory*l.square[k], square, unused)
 		for i := k * Area; i < (k+1)*Area; i++ {
 			filters[i] -= rate * l.mean[i] / float32(math.Sqrt(float64(l.square[k])))
 		}

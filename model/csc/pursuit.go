@@ -58,10 +58,11 @@ func NewPursuit(rows, cols int) *Pursuit {
 }
 
 // Code codes a finite signal, row after row, from zero. λ must be above zero.
-// On vein patterns one sweep comes within about 3% of the least objective, and
-// two within 1%.
+// On vein patterns at λ = 0.8, one sweep comes within about 3% of the least
+// objective, and two within 1%.
 func (p *Pursuit) Code(d *Dictionary, signal []float32, lambda float32, sweeps int) {
 	p.dict, p.lambda, p.sweeps, p.field.Weights = d, lambda, sweeps, d.spaced
+	clear(p.field.Residual) // a NaN in an earlier signal would have spread to the margin
 	for row := range p.rows {
 		copy(p.row(row), signal[row*p.cols:][:p.cols])
 	}
@@ -72,7 +73,7 @@ func (p *Pursuit) Code(d *Dictionary, signal []float32, lambda float32, sweeps i
 }
 
 // lambdaAt starts high and falls to λ in the last step. Strong features thus
-// take their best filters before weak ones crowd in, which saves a third of the work.
+// take their best filters before weak ones crowd in, which saves a quarter of the work.
 func (p *Pursuit) lambdaAt(step int) float32 {
 	const (
 		excess = 1.6 // of the first step's λ over the last's, as a multiple of λ

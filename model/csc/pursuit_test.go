@@ -187,6 +187,19 @@ func TestBlankSignalHasNoCode(t *testing.T) {
 	}
 }
 
+func TestSignalThatIsNotFiniteDoesNoLastingHarm(t *testing.T) {
+	d, pursuit, signal := sampled(t, 5), csc.NewPursuit(rows, cols), curves(rows, cols, 2)
+	pursuit.Code(d, signal, lambda, 1)
+	want := slices.Clone(pursuit.Coefficients())
+	for _, bad := range []float64{math.NaN(), math.Inf(-1), math.MaxFloat32} {
+		pursuit.Code(d, slices.Repeat([]float32{float32(bad), 1}, rows*cols/2), lambda, 1)
+		pursuit.Code(d, signal, lambda, 1)
+		if !slices.Equal(pursuit.Coefficients(), want) {
+			t.Errorf("after a signal of %v, the next has another code", bad)
+		}
+	}
+}
+
 func TestCodeDependsOnNeitherThreadsNorEarlierUse(t *testing.T) {
 	d, other := sampled(t, 12), sampled(t, 7)
 	for _, rows := range []int{csc.Side, 33, rows} {

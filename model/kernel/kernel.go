@@ -80,7 +80,7 @@ func MaxAbs(x []float32) float32 {
 func maxAbsGo(x []float32) float32 {
 	var most float32
 	for _, v := range x {
-		if v*v > most*most {
+		if v > most || -v > most { // quicker than max, which must look for NaN
 			most = max(v, -v)
 		}
 	}
