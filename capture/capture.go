@@ -59,8 +59,8 @@ type Options struct {
 	// OnHealth is called with nil when the camera becomes ready for hands, and
 	// with the cause when it fails; never twice in a row with the same news.
 	OnHealth func(error)
-	// OnBeat is called at least every few seconds for as long as Run is not
-	// stuck, also while the camera is faulty or borrowed.
+	// OnBeat is called, from any goroutine, at least every ten seconds for as
+	// long as Run is not stuck, also while the camera is faulty or borrowed.
 	OnBeat func()
 }
 
@@ -73,7 +73,13 @@ func DefaultOptions() Options {
 	}
 }
 
-func (o Options) period() time.Duration { return time.Second / time.Duration(o.FPS) }
+func (o *Options) beat() {
+	if o.OnBeat != nil {
+		o.OnBeat()
+	}
+}
+
+func (o *Options) period() time.Duration { return time.Second / time.Duration(o.FPS) }
 
 // A Refusal is why a presentation has no frame to judge.
 type Refusal struct {

@@ -38,7 +38,7 @@ func (s *Station) Check(ctx context.Context) probe.Check {
 		return nil
 	})
 	if err != nil {
-		c.Camera = probe.Finding{State: probe.Failed, Detail: err.Error(), Cure: cure(err)}
+		c.Camera = probe.Finding{State: probe.Failed, Detail: err.Error(), Cure: cure(s.options.Driver, err)}
 		c.Ring = probe.Finding{State: probe.Skipped, Detail: "it cannot be tried without the camera"}
 	}
 	if errors.Is(err, ErrBusy) {
@@ -47,8 +47,10 @@ func (s *Station) Check(ctx context.Context) probe.Check {
 	return c
 }
 
-func cure(err error) string {
+func cure(d Driver, err error) string {
 	switch {
+	case d == Sim:
+		return "correct the scene file that camera.path names"
 	case errors.Is(err, fs.ErrPermission):
 		return "add the daemon's user to the group video"
 	case errors.Is(err, errStalled), errors.Is(err, errFrozen):

@@ -69,6 +69,7 @@ func (r *rig) next(ctx context.Context) error {
 	if err := r.feed.read(ctx, &r.frame); err != nil {
 		return err
 	}
+	r.options.beat() // a slow camera is not a stuck loop
 	r.frames++
 	r.unsure = max(r.unsure-1, 0)
 	previous := r.thumb

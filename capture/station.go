@@ -81,9 +81,7 @@ func (s *Station) Run(ctx context.Context, serve func(*Presentation)) {
 	defer beat.Stop()
 	defer s.source.rest()
 	for ctx.Err() == nil {
-		if s.options.OnBeat != nil {
-			s.options.OnBeat()
-		}
+		s.options.beat()
 		select {
 		case s.turn <- struct{}{}:
 			if s.step(ctx, serve) != nil {
