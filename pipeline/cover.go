@@ -19,10 +19,11 @@ type cuffFinder struct {
 // uncover clears the skin from the foremost hem down.
 func (c *cuffFinder) uncover(r *region) {
 	const (
-		hems   = 3 // a bracelet has two edges, and a sleeve one more
-		shadow = 2 // rows that a hem darkens in front of it
+		hems    = 3 // a bracelet has two edges, and a sleeve one more
+		shadow  = 2 // rows that a hem darkens in front of it
+		hemStep = 4 // times the usual step
 	)
-	sharp := float32(4) * r.meanStep()
+	sharp := hemStep * r.meanStep()
 	for range hems {
 		seam, found := c.hem(r, sharp)
 		if !found {
@@ -39,8 +40,10 @@ func (c *cuffFinder) uncover(r *region) {
 // hem looks for a line from side to side along which the level steps sharply
 // nearly all the way. Veins run along the hand, and none crosses the whole of it.
 func (c *cuffFinder) hem(r *region, sharp float32) (seam [regionCols]int, found bool) {
-	const leastGain = 4 // columns; a seam that is all off the skin gains nothing
-	nearlyAll := float32(0.75)
+	const (
+		nearlyAll = 0.75 // of the way; each column on the skin gains the rest at most
+		leastGain = 4    // columns; a seam that is all off the skin gains nothing
+	)
 	for col := range regionCols {
 		for row := cuffFrom; row < regionRows-1; row++ {
 			i := row*regionCols + col

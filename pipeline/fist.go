@@ -16,6 +16,9 @@ const (
 	widthAt      = 0.5  // the width is taken this far behind the knuckles
 )
 
+// The region of a fist leaves out the knuckles, whose shading is much the same on everyone.
+const fistSide, fistTop, fistBottom = 0.48, 0.1, 0.98
+
 // fistFinder fits a knuckle line and two sides to an outline. Whole edges are
 // fitted rather than single knuckles picked, since no knuckle stands out in
 // every shot.
@@ -187,12 +190,11 @@ func fist(shape outline, a axes) hand {
 	// When the wrist bends sideways the outline leans, and the veins follow
 	// it only this much, since the skin keeps to the knuckles.
 	const follow = 0.55
-	side, top, bottom := 0.48, 0.1, 0.98
 	lean := a.across.times(a.along.dot(a.across) / a.across.dot(a.across))
 	leaning := func(share float64) quad {
 		const pivot = 0.3 // keeps the region in the middle of a hand that leans
 		slip := lean.times(1 - share)
-		return axes{a.origin.add(slip.times(pivot)), a.across, a.along.sub(slip)}.box(-side, top, side, bottom)
+		return axes{a.origin.add(slip.times(pivot)), a.across, a.along.sub(slip)}.box(-fistSide, fistTop, fistSide, fistBottom)
 	}
 	return hand{
 		pose:      vein.Fist,

@@ -2,13 +2,13 @@ package pipeline
 
 import "math"
 
-// An open hand is measured in axes whose origin is the centre of the three
-// finger valleys, with X towards the thumb. Their unit is the length of P1P2,
-// from the little finger's valley to the index finger's. The region reaches
-// from behind the knuckles to the wrist, and from side to side.
-var (
+// An open hand is measured in axes whose origin is the middle of P1P2, the
+// line from the little finger's valley to the index finger's. Its length is
+// their unit, and X runs towards the thumb. The region reaches
+// from the valleys to the wrist, and from side to side.
+const (
 	openLeft, openRight = -0.82, 1.0
-	openTop, openBottom = 0.2, 2.0
+	openTop, openBottom = 0.0, 2.0
 	// The middle of a resting hand, where it narrows to the wrist.
 	wristAcross, wristAlong = 0.1, 1.8
 )

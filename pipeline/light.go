@@ -12,8 +12,9 @@ type light struct {
 // subject's own level, so that neither exposure nor background moves the
 // outline, unless parts of the background are that bright.
 func (l light) edge(share float64) float64 {
+	const overUneven = 5 // about 2.6 standard deviations
 	step := l.subject - l.background
-	headroom := max(0.1*step, min(5*l.uneven, step/2))
+	headroom := max(step/10, min(overUneven*l.uneven, step/2))
 	return max(share*l.subject, l.background+headroom)
 }
 

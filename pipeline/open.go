@@ -81,7 +81,10 @@ func wristOf(shape outline, a axes) Point {
 
 // findValleys lists the places where the outline folds back on itself inwards.
 func (f *openFinder) findValleys(shape outline, sketch *canvas[uint8]) {
-	const widest = 0.6 // gap between a valley's walls, over the way round between them
+	const (
+		widest = 0.6 // the gap between a valley's walls, over the way round between them
+		flank  = 0.3 // walls: from a crease to the middle of the finger beside it
+	)
 	step := shape.spacing()
 	wall := max(2, int(0.16*math.Sqrt(shape.area())/step)) // points; about a third of a finger
 	f.gaps, f.valleys = f.gaps[:0], f.valleys[:0]
@@ -100,7 +103,7 @@ func (f *openFinder) findValleys(shape outline, sketch *canvas[uint8]) {
 		}
 		if lowest {
 			v := valleyNear(shape, i, wall)
-			v.followCrease(sketch, 0.3*float64(wall)*step)
+			v.followCrease(sketch, flank*float64(wall)*step)
 			f.valleys = append(f.valleys, v)
 		}
 	}
@@ -134,15 +137,15 @@ func valleyNear(shape outline, i, wall int) valley {
 }
 
 // followCrease moves the bottom along the dark line between fingers that touch,
-// to where it is nearly as bright as the fingers at the given distance to
+// to where it is no longer much darker than the fingers at the given distance to
 // either side. That place depends on neither exposure nor background.
 func (v *valley) followCrease(sketch *canvas[uint8], flank float64) {
 	const (
+		faded    = 0.6 // of the fingers' level
 		step     = 0.5 // pixels
 		longest  = 12  // flanks: a whole finger
 		patience = 0.6 // how much brightness, in flanks, ends the search
 	)
-	faded := 0.6
 	side := v.opening.clockwise()
 	shade := func(p Point) float64 {
 		return sketch.at(p) / (1 + min(sketch.at(p.add(side.times(flank))), sketch.at(p.sub(side.times(flank)))))

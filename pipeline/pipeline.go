@@ -76,7 +76,7 @@ func (p *Pipeline) examine(frame vein.Frame) (hand, vein.Quality) {
 	defer p.levels.unload()
 	p.segmenter.load(p.levels.level(p.levels.top))
 	h, found := p.locate()
-	if !found || !p.warper.warp(&p.levels, h.outline, p.corners(h)) {
+	if !found || !p.warper.warp(&p.levels, h, p.corners(h)) {
 		return hand{}, p.segmenter.light.withoutHand()
 	}
 	quality := p.inspector.inspect(&p.warper.region).quality(h.pose)

@@ -18,7 +18,7 @@ type evidence struct {
 
 	lines  float64 // the contrast that the darkest thin lines reach
 	noise  float64 // the standard deviation of one pixel
-	relief float64 // the standard deviation of all detail, lines or not
+	relief float64 // the usual contrast of all detail, lines or not
 	detail float64 // how much of the detail is as fine as a vein's edge
 }
 
@@ -28,10 +28,10 @@ const (
 	darkest    = 0.07 // brightness
 	mostBurnt  = 0.9
 	leastArea  = 0.25
-	leastLines = 0.0025 // beyond what noise alone reaches
+	leastLines = 0.002 // beyond what noise alone reaches
 	// Lines must also stand out from noise, and from blotches and shading.
-	linesOverNoise  = 0.92
-	linesOverRelief = 0.37
+	linesOverNoise  = 0.9
+	linesOverRelief = 0.52
 	leastDetail     = 0.15
 
 	// Short of these, the light is to blame if veins do not show.
@@ -126,7 +126,7 @@ func (in *inspector) inspect(r *region) evidence {
 	burning := float32(normalMean + (white-r.mean)*r.gain)
 
 	var lines [512]float64
-	var inside, lit, noise, relief, squares, fine, finest float64
+	var inside, lit, noise, relief, fine, finest float64
 	for row := margin; row < regionRows-margin; row += stride {
 		for i := row*regionCols + margin; i < (row+1)*regionCols-margin; i += stride {
 			if in.inside.pix[i] < 0.999 {
@@ -138,8 +138,7 @@ func (in *inspector) inspect(r *region) evidence {
 			lit++
 			lines[int(max(0, min(darkLine(in.relief.pix, i)*contrast/binContrast, float64(len(lines)-1))))]++
 			noise += pixelNoise(r.level.pix, i)
-			bump := float64(in.relief.pix[i])
-			relief, squares = relief+bump, squares+bump*bump
+			relief += math.Sqrt(math.Abs(float64(in.relief.pix[i]))) // the root keeps a mole or a crease from dominating
 			fine, finest = fine+math.Abs(float64(in.fine.pix[i])), finest+math.Abs(float64(in.finest.pix[i]))
 		}
 	}
@@ -147,7 +146,7 @@ func (in *inspector) inspect(r *region) evidence {
 	if fine > 0 {
 		e.lines = quantile(lines[:], 1-veinShare) * binContrast
 		e.noise = noise / lit * contrast
-		e.relief = math.Sqrt(max(0, squares/lit-relief*relief/(lit*lit))) * contrast
+		e.relief = relief * relief / (lit * lit) * contrast
 		e.detail = finest / fine
 	}
 	return e

@@ -74,12 +74,15 @@ func (w *warper) close() {
 	w.smooth.close()
 }
 
-// warp fills the region from the corners q, which like the outline lie on the
+// warp fills the region from the corners q, which like the hand lie on the
 // pyramid's top level. It reports false if they enclose no skin.
-func (w *warper) warp(levels *pyramid, shape outline, q quad) bool {
+func (w *warper) warp(levels *pyramid, h hand, q quad) bool {
 	w.level.resize(image.Pt(regionCols, regionRows))
 	w.skin.resize(w.level.size)
-	w.markSkin(sizeOf(levels.level(levels.top)), shape, q)
+	w.markSkin(sizeOf(levels.level(levels.top)), h.outline, q)
+	if h.pose == vein.Fist { // an open hand's notches are the gaps between its fingers
+		w.fillNotches()
+	}
 	if !w.sample(levels, q) {
 		return false
 	}
@@ -108,7 +111,10 @@ func (w *warper) markSkin(size image.Point, shape outline, q quad) {
 			p = p.add(step)
 		}
 	}
-	// A very dark vein cuts a notch into the outline, but it is skin all the same.
+}
+
+// fillNotches takes back into the skin the very dark veins that cut into the outline.
+func (w *warper) fillNotches() {
 	const notch = 9 // pixels
 	square := gocv.GetStructuringElement(gocv.MorphRect, image.Pt(notch, notch))
 	defer square.Close()
@@ -118,7 +124,10 @@ func (w *warper) markSkin(size image.Point, shape outline, q quad) {
 // sample reads the region from the smallest level that is finer than it, after
 // a median filter against hair and hot pixels and a blur against aliasing.
 func (w *warper) sample(levels *pyramid, q quad) bool {
-	const finest = 1.4 // the least pitch, in pixels; a coarser level would blur the pattern
+	const (
+		finest    = 1.4 // the least pitch, in pixels; a coarser level would blur the pattern
+		antialias = 0.4 // the blur's deviation, in pitches
+	)
 	n := levels.top
 	for pitch := q.pitch(); pitch < finest && n > 0; pitch *= 2 {
 		n--
@@ -139,7 +148,7 @@ func (w *warper) sample(levels *pyramid, q quad) bool {
 	w.smooth.resize(crop.Size())
 	despeckle(part, &w.median, &w.limit)
 	w.median.mat.ConvertTo(&w.smooth.mat, gocv.MatTypeCV32F)
-	sigma := 0.4 * q.pitch()
+	sigma := antialias * q.pitch()
 	side := 2*int(math.Ceil(2*sigma)) + 1
 	gocv.GaussianBlur(w.smooth.mat, &w.smooth.mat, image.Pt(side, side), sigma, sigma, gocv.BorderReplicate)
 
