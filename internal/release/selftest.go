@@ -25,7 +25,7 @@ func (c Contents) SelfTest() error {
 	if hands := trial.Len(); hands == model.MaxHands {
 		trial.Remove(trial.Hands()[hands-1].Person)
 	}
-	resident, stranger := drawHand(1), drawHand(2)
+	resident, stranger := DrawPattern(1), DrawPattern(2)
 	if err := trial.Put(trial.NewHand(testPerson, "", resident)); err != nil {
 		return wire.Refuse(wire.SelfTestFailed, "the model takes no further hand: %v", err)
 	}
@@ -40,8 +40,8 @@ func (c Contents) SelfTest() error {
 	return nil
 }
 
-// drawHand returns winding stripes about as wide as veins, the same for the same seed.
-func drawHand(seed uint64) *vein.Pattern {
+// DrawPattern returns winding stripes about as wide as veins, the same for the same seed.
+func DrawPattern(seed uint64) *vein.Pattern {
 	const (
 		waves     = 12
 		frequency = 0.7 // radians a pixel: a stripe every nine pixels

@@ -70,13 +70,17 @@ func catchUp(ctx context.Context, f *fleet.Fleet, state *fleet.State, conn *mqtt
 		default:
 		}
 	})
+	if err == nil {
+		err = conn.Ping(ctx) // whose answer comes after anything retained
+	}
 	if err != nil {
 		return nil, errors.Join(ErrNoBroker, err)
 	}
+	const handOver = 100 * time.Millisecond // from the connection to the handler
 	select {
 	case <-ctx.Done():
 		return nil, ctx.Err()
-	case <-time.After(quiet):
+	case <-time.After(handOver):
 		return state, nil
 	case message := <-retained:
 		var list wire.Revocations
