@@ -47,18 +47,25 @@ func Must(t testing.TB, err error) {
 	}
 }
 
-// NewSite makes a fleet with no doors, and starts its Mosquitto and its file server.
-func NewSite(t testing.TB) *Site {
+// StartBroker starts a Mosquitto with the access files of the fleet that is to
+// be made in dir. It lets nobody in until it is restarted.
+func StartBroker(t testing.TB, dir string) *mosquitto.Broker {
 	t.Helper()
-	dir := t.TempDir()
 	files := filepath.Join(dir, fleet.BrokerFolder)
-	Must(t, os.Mkdir(files, 0o700))
+	Must(t, os.MkdirAll(files, 0o700))
 	config := "allow_anonymous false\n"
 	for option, name := range map[string]string{"acl_file": "acl", "password_file": "passwords"} {
 		Must(t, os.WriteFile(filepath.Join(files, name), nil, 0o600))
 		config += fmt.Sprintln(option, filepath.Join(files, name))
 	}
-	broker := brokertest.Start(t, mosquitto.Options{Config: config})
+	return brokertest.Start(t, mosquitto.Options{Config: config})
+}
+
+// NewSite makes a fleet with no doors, and starts its Mosquitto and its file server.
+func NewSite(t testing.TB) *Site {
+	t.Helper()
+	dir := t.TempDir()
+	broker := StartBroker(t, dir)
 	s := NewSiteAt(t, dir, broker.URL())
 	s.Broker = broker
 	Must(t, broker.Restart())
