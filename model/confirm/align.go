@@ -35,9 +35,9 @@ type strain [4]int
 const (
 	// strainStep is pixels of slip for each block from the middle: 3.75%, or 2°.
 	strainStep = 0.6
-	// strainCost is the correlation that a step must gain, growing with the square.
+	// strainCost is what a step must add to the fit, growing with the square.
 	// Freedom helps strangers too, so it has to be paid for.
-	strainCost = 0.025
+	strainCost = 0.05
 )
 
 // aligner finds how well a template fits the probe under the best affine map.
@@ -54,18 +54,18 @@ func newAligner() *aligner {
 
 func (a *aligner) setProbe(g *grid) { a.enlarge.apply(a.probe[:], g[:]) }
 
-// fit climbs from no strain to the best, one step at a time.
-func (a *aligner) fit(g *grid) float32 {
+// fit returns the correlation times scale. It climbs from no strain to the best, a step at a time.
+func (a *aligner) fit(g *grid, scale float32) float32 {
 	a.correlateBlocks(g)
 	var best strain
-	most := a.fitUnder(best)
+	most := a.fitUnder(best, scale)
 	for climbing := true; climbing; {
 		climbing = false
 		from := best
 		for move := range 2 * len(from) {
 			next := from
 			next[move/2] += move%2*2 - 1
-			if fit := a.fitUnder(next); fit > most {
+			if fit := a.fitUnder(next, scale); fit > most {
 				best, most, climbing = next, fit, true
 			}
 		}
@@ -93,7 +93,7 @@ func (a *aligner) correlateBlocks(g *grid) {
 }
 
 // fitUnder returns the correlation at the best shift under a strain, less its cost.
-func (a *aligner) fitUnder(s strain) float32 {
+func (a *aligner) fitUnder(s strain, scale float32) float32 {
 	var sums [(2*maxShift-1)*span + 2*maxShift]float32
 	for block := range blocks {
 		y, x := float64(block/blockCols)-(blockRows-1)/2., float64(block%blockCols)-(blockCols-1)/2.
@@ -102,7 +102,7 @@ func (a *aligner) fitUnder(s strain) float32 {
 		if max(down, -down, across, -across) > maxSlip {
 			return -math.MaxFloat32
 		}
-		kernel.AddScaled(sums[:], 1, a.fits[block][(maxSlip+down)*span+maxSlip+across:])
+		kernel.AddScaled(sums[:], scale, a.fits[block][(maxSlip+down)*span+maxSlip+across:])
 	}
 	var most float32
 	for row := range 2 * maxShift {

@@ -12,11 +12,11 @@ const tileSide = 8
 // Comparer compares one probe with many templates. It is meant to be reused, by
 // one goroutine at a time, and then allocates nothing.
 type Comparer struct {
-	whitener *whitener
-	aligner  *aligner
-	// probe has a border of half a tile, for Glance.
-	probe [(rows + tileSide) * (cols + tileSide)]float32
-	other grid
+	whitener     *whitener
+	aligner      *aligner
+	probe, other detail
+	// bordered is the probe with a border of half a tile, for Glance.
+	bordered [(rows + tileSide) * (cols + tileSide)]float32
 }
 
 // NewComparer returns a comparer with an empty probe.
@@ -26,44 +26,46 @@ func NewComparer() *Comparer {
 
 // SetProbe sets the template that later ones are compared with.
 func (c *Comparer) SetProbe(t *Template) {
-	c.whitener.whiten(&c.other, t)
-	c.aligner.setProbe(&c.other)
+	c.whitener.whiten(&c.probe, t)
+	c.aligner.setProbe(&c.probe.value)
 	for row := range rows {
-		copy(c.probe[(row+tileSide/2)*(cols+tileSide)+tileSide/2:], c.other[row*cols:][:cols])
+		copy(c.bordered[(row+tileSide/2)*(cols+tileSide)+tileSide/2:], c.probe.value[row*cols:][:cols])
 	}
 }
 
 // Glance is a rough likeness of the probe and t, at a tenth of the cost of Score.
 // It serves to pick, for one probe, the templates worth scoring.
 func (c *Comparer) Glance(t *Template) float32 {
-	t.unpack(&c.other)
+	g := &c.other.value
+	t.unpack(g)
 	var tile [tileSide][tileSide]float32
-	kernel.Correlate(&tile, c.other[:], cols, c.probe[:], cols+tileSide, 1)
+	kernel.Correlate(&tile, g[:], cols, c.bordered[:], cols+tileSide, 1)
 	var most float32
 	for row := range tile {
 		most = peak(most, tile[row][:])
 	}
-	return most / sqrt(kernel.Dot(c.other[:], c.other[:])+1)
+	return most / sqrt(kernel.Dot(g[:], g[:])+1)
 }
 
 // Score returns how far the likeness of the probe and t lies above that of
 // strangers, in their standard deviations. It is not below zero.
 func (c *Comparer) Score(t *Template) float64 {
 	c.whitener.whiten(&c.other, t)
-	return max(0, (float64(c.aligner.fit(&c.other))-strangerMean)/strangerDeviation)
+	fit := c.aligner.fit(&c.other.value, 1/chanceSpread(&c.probe.patches, &c.other.patches))
+	return max(0, (float64(fit)-strangerMean)/strangerDeviation)
 }
 
 // The fit of strangers on the harder of the two cameras in docs/accuracy.md.
 const (
-	strangerMean      = 0.55
-	strangerDeviation = 0.11
+	strangerMean      = 1.18
+	strangerDeviation = 0.25
 )
 
 // The upper tail of strangers' scores is heavier than a normal one. This line in
 // normal quantiles lies above the tail of each camera, as far out as it can be observed.
 const (
 	tailSlope  = 1.6
-	tailOffset = -0.7
+	tailOffset = -0.8
 )
 
 // Threshold returns the score that a stranger reaches against one template with at most the given chance.

@@ -48,15 +48,9 @@ func gaussian(sigma float64) weight {
 	}
 }
 
-// wrappedBinomial blurs by [1 2 1]/4 round a circle.
-func wrappedBinomial(o, i, n int) float64 {
-	switch (o - i + n) % n {
-	case 0:
-		return 0.5
-	case 1, n - 1:
-		return 0.25
-	}
-	return 0
+// wrapped is w round a circle.
+func wrapped(w weight) weight {
+	return func(o, i, n int) float64 { return w(o, i-n, n) + w(o, i, n) + w(o, i+n, n) }
 }
 
 // hartley is the Hartley transform of the given period, which is real and its own inverse.

@@ -19,6 +19,11 @@ const (
 	// bones and tendons, which hands share; above it is noise.
 	lowestFrequency  = 0.1
 	highestFrequency = 0.37
+	// lengthwise counts frequencies along the hand as higher than those across it.
+	// Veins run that way, so more of the fine detail there is noise.
+	lengthwise = 1.15
+	// powerSpread is the blur of the power spectrum, in steps of frequency.
+	powerSpread = 1.2
 	// powerFloor, a share of the mean power, keeps empty frequencies from being blown up.
 	powerFloor = 0.01
 	// fadeWidth, in cells, is how softly a pattern ends. A hard edge would be
@@ -41,29 +46,35 @@ func newWhitener() *whitener {
 	w := &whitener{
 		blur:    newSeparable(image, image, gaussian(fadeWidth), gaussian(fadeWidth)),
 		forward: newSeparable(image, transform, hartley(spectrumRows), hartley(spectrumCols)),
-		smooth:  newSeparable(transform, transform, wrappedBinomial, wrappedBinomial),
+		smooth:  newSeparable(transform, transform, wrapped(gaussian(powerSpread)), wrapped(gaussian(powerSpread))),
 		inverse: newSeparable(transform, image, hartley(spectrumRows), hartley(spectrumCols)),
 	}
 	for i := range w.band {
 		u, v := i/spectrumCols, i%spectrumCols
-		f := math.Hypot(float64(min(u, spectrumRows-u))/spectrumRows, float64(min(v, spectrumCols-v))/spectrumCols)
+		f := math.Hypot(lengthwise*float64(min(u, spectrumRows-u))/spectrumRows, float64(min(v, spectrumCols-v))/spectrumCols)
 		w.band[i] = float32((1-math.Exp(-math.Pow(f/lowestFrequency, 2)))*math.Exp(-math.Pow(f/highestFrequency, 4))) + 1e-9
 	}
 	return w
 }
 
-// whiten sets g to the template's detail. Its length is one over the root of its
-// regularity, so that the product of two is their correlation on the common scale.
-func (w *whitener) whiten(g *grid, t *Template) {
+// detail is a whitened template.
+type detail struct {
+	value   grid
+	seen    grid // 1 where the skin was seen, and 0 elsewhere
+	patches patches
+}
+
+// whiten sets d to the template's detail.
+func (w *whitener) whiten(d *detail, t *Template) {
+	g := &d.value
 	t.unpack(g)
 	for i, value := range g {
-		w.fade[i] = 0
+		d.seen[i] = 0
 		if value != 0 {
-			w.fade[i] = 1
+			d.seen[i] = 1
 		}
 	}
-	seen := w.fade
-	w.blur.apply(w.fade[:], seen[:])
+	w.blur.apply(w.fade[:], d.seen[:])
 	for i, share := range w.fade {
 		if g[i] *= 2*share - 1; share < 0.5 {
 			g[i] = 0
@@ -73,14 +84,9 @@ func (w *whitener) whiten(g *grid, t *Template) {
 	w.flatten()
 	w.inverse.apply(g[:], w.waves[:])
 	for i := range g {
-		g[i] *= seen[i]
+		g[i] *= d.seen[i]
 	}
-	if r := regularity(g); r > 0 {
-		scale := 1 / sqrt(r)
-		for i := range g {
-			g[i] *= scale
-		}
-	}
+	d.patches.measure(d)
 }
 
 // flatten divides each wave by the strength of those around it.
@@ -116,46 +122,4 @@ func (s *spectrum) untangle() {
 			upper[v], lower[w], upper[w], lower[v] = upper[v]-excess, lower[w]-excess, upper[w]+excess, lower[v]+excess
 		}
 	}
-}
-
-const (
-	// patchSide is the side, in cells, of the patches in which regularity is measured.
-	patchSide = 4
-	// longestLag is the farthest, in cells, that a patch is compared with itself.
-	longestLag = 2
-)
-
-// regularity says how readily g matches a stranger by chance: a few clean lines
-// do so more often than a dense or noisy texture, and a small area more often
-// than a large one. By Bartlett's formula, the variance of a chance correlation
-// is the sum of the squared autocorrelations; this is its root, taken patch by patch.
-func regularity(g *grid) float32 {
-	const stride = cols + 2*longestLag
-	var padded [(rows + longestLag) * stride]float32
-	for row := range rows {
-		copy(padded[row*stride+longestLag:], g[row*cols:][:cols])
-	}
-	sum := squaredPatchProducts(g, g[:], cols)
-	for down := 0; down <= longestLag; down++ {
-		for across := -longestLag; across <= longestLag; across++ {
-			if down > 0 || across > 0 { // each stands for the opposite lag too
-				sum += 2 * squaredPatchProducts(g, padded[down*stride+longestLag+across:], stride)
-			}
-		}
-	}
-	return sqrt(sum)
-}
-
-func squaredPatchProducts(g *grid, moved []float32, stride int) (sum float32) {
-	for top := 0; top < rows; top += patchSide {
-		for left := 0; left < cols; left += patchSide {
-			var product float32
-			for row := top; row < top+patchSide; row++ {
-				a, b := g[row*cols+left:][:patchSide], moved[row*stride+left:][:patchSide]
-				product += a[0]*b[0] + a[1]*b[1] + a[2]*b[2] + a[3]*b[3]
-			}
-			sum += product * product
-		}
-	}
-	return sum
 }

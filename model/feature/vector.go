@@ -17,7 +17,7 @@ const (
 // How patterns are coded.
 const (
 	// Lambda is the price of a coefficient, γ in equation 9.
-	Lambda = 0.8
+	Lambda = 0.7
 	// Sweeps is how often the pursuit visits every needle. Ranking gains nothing from more.
 	Sweeps = 2
 )
