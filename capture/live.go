@@ -97,11 +97,12 @@ func (l *live) byPin(ctx context.Context) (*Presentation, error) {
 	// The sensor may see the hand before the camera does.
 	for deadline := l.frames + l.patience(); l.frames < deadline; {
 		b, err := l.flash(ctx, deadline-l.frames)
-		if err != nil {
+		switch {
+		case err != nil:
 			return nil, err
-		} else if l.near(b) {
+		case l.near(b):
 			return l.present(ctx, b), nil
-		} else if !l.options.Near() {
+		case !l.options.Near():
 			return nil, nil
 		}
 	}

@@ -85,12 +85,12 @@ func (s *site) show(subject capture.Subject, person, shot int) {
 	time.Sleep(time.Second / 10) // for the camera to read it
 }
 
-// present shows one hand, and reports whether the camera took it for one.
-func (s *site) present(person, shot int, judge func(p *capture.Presentation, frame vein.Frame) (vein.Quality, bool)) bool {
+// present shows one hand. If the camera does not take it for one, judge is never called.
+func (s *site) present(person, shot int, judge func(p *capture.Presentation, frame vein.Frame) (vein.Quality, bool)) {
 	s.show(capture.Hand, person, shot)
 	ctx, cancel := context.WithTimeout(s.t.Context(), 3*time.Second)
 	defer cancel()
-	return nil == s.camera.Borrow(ctx, func(loan *capture.Loan) error {
+	_ = s.camera.Borrow(ctx, func(loan *capture.Loan) error {
 		p, err := loan.Next(ctx)
 		if err != nil {
 			return err
