@@ -123,7 +123,7 @@ func (in *inspector) inspect(r *region) evidence {
 	)
 	in.filter(r)
 	contrast := 1 / (r.gain * r.mean) // of one step of the normalised level
-	burning := float32(normalMean + (white-r.mean)*r.gain)
+	burning := float32(NormalMean + (white-r.mean)*r.gain)
 
 	var lines [512]float64
 	var inside, lit, noise, relief, fine, finest float64

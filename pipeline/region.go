@@ -20,7 +20,7 @@ const (
 
 // The mean and variance that every region is given: M0 and VAR0 of equation 18.
 const (
-	normalMean     = 150
+	NormalMean     = 150
 	normalVariance = 255
 )
 
@@ -194,7 +194,7 @@ func (r *region) normalise() bool {
 	r.gain = math.Sqrt(normalVariance) / r.deviation
 	mean, gain := float32(r.mean), float32(r.gain)
 	for i, level := range r.level.pix {
-		r.level.pix[i] = normalMean + (level-mean)*gain
+		r.level.pix[i] = NormalMean + (level-mean)*gain
 	}
 	return true
 }

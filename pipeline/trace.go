@@ -8,8 +8,8 @@ type Trace struct {
 	Quality vein.Quality
 	// Outline runs round the hand and whatever joins it, such as a sleeve.
 	Outline []Point
-	// Landmarks are the four valleys of an open hand, from the little finger
-	// to the thumb, or the ends of a fist's knuckle line and sides.
+	// Landmarks are an open hand's three valleys, from the little finger's, and
+	// its wrist; or the ends of a fist's knuckle line, and a point on each side.
 	Landmarks []Point
 	// Corners are the pattern's top left, top right, bottom right and bottom left.
 	Corners []Point

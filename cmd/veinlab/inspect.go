@@ -1,0 +1,110 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"image/png"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"veind/internal/cli"
+	"veind/internal/imagefile"
+	"veind/internal/vein"
+	"veind/model"
+	"veind/model/feature"
+	"veind/pipeline"
+)
+
+type inspectCmd struct {
+	Image  string `arg:"" help:"A PNG, JPEG, BMP, TIFF or PGM file."`
+	Output string `short:"o" placeholder:"PNG" help:"The picture to write (default: the image's name with .stages.png, in this folder)."`
+	Model  string `short:"m" placeholder:"MODEL" help:"Take the settings and filters of this model, and not the built-in ones."`
+}
+
+func (c *inspectCmd) Run() error {
+	frame, err := imagefile.Read(c.Image)
+	if err != nil {
+		return err
+	}
+	output, err := c.output()
+	if err != nil {
+		return err
+	}
+	gallery := model.NewGallery(vein.DefaultSettings())
+	if c.Model != "" {
+		if gallery, err = model.Load(c.Model); err != nil {
+			return err
+		}
+	}
+	s, err := traceStages(frame, gallery)
+	if err != nil {
+		return err
+	}
+	picture, err := s.draw()
+	if err != nil {
+		return err
+	}
+	var file bytes.Buffer
+	if err := png.Encode(&file, picture); err != nil {
+		return err
+	}
+	if err := os.WriteFile(output, file.Bytes(), 0o600); err != nil { // it shows someone's veins
+		return err
+	}
+	_, err = fmt.Printf("%s: %s\nWrote %s\n", cli.Text(c.Image), describeQuality(s.Quality), cli.Text(output))
+	return err
+}
+
+// output is the path to write, which is never the image or the model.
+func (c *inspectCmd) output() (string, error) {
+	output := c.Output
+	if output == "" {
+		name := filepath.Base(c.Image)
+		output = strings.TrimSuffix(name, filepath.Ext(name)) + ".stages.png"
+	}
+	if !strings.EqualFold(filepath.Ext(output), ".png") {
+		return "", fmt.Errorf("cannot write %s: the picture is a PNG, so end its name in .png", output)
+	}
+	if existing, err := os.Stat(output); err == nil {
+		for _, input := range []string{c.Image, c.Model} {
+			if info, err := os.Stat(input); err == nil && os.SameFile(existing, info) {
+				return "", fmt.Errorf("cannot write %s: it is an input", output)
+			}
+		}
+	}
+	return output, checkOutput(output)
+}
+
+func traceStages(frame vein.Frame, gallery *model.Gallery) (*stages, error) {
+	p, err := pipeline.New(gallery.Settings())
+	if err != nil {
+		return nil, err
+	}
+	defer p.Close()
+	s := &stages{Trace: p.Trace(frame), frame: frame, filters: gallery.Dictionary()}
+
+	pattern := &s.Soft
+	if gallery.Settings().Mask == vein.BinaryMask {
+		pattern = &s.Binary
+	}
+	pursuit := feature.NewPursuit()
+	pursuit.Code(s.filters, pattern[:], feature.Lambda, feature.Sweeps)
+	s.coefficients = len(pursuit.Coefficients())
+	pursuit.Residual(s.reconstruction[:])
+	for i, residual := range s.reconstruction {
+		s.reconstruction[i] = pattern[i] - residual
+	}
+	return s, nil
+}
+
+func describeQuality(q vein.Quality) string {
+	verdict := string(q.Verdict)
+	if q.Verdict != vein.Good {
+		verdict = describeVerdict(q.Verdict)
+	}
+	if q.Pose == "" {
+		return verdict
+	}
+	return fmt.Sprintf("%s; %s, brightness %.2f, sharpness %.2f, veins %.2f", verdict, q.Pose, q.Brightness, q.Sharpness, q.Veins)
+}
