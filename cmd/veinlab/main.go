@@ -11,6 +11,7 @@ type verbs struct {
 	List     listCmd     `cmd:"" help:"List the hands in a model."`
 	Identify identifyCmd `cmd:"" help:"Say whose hand each image shows."`
 	Eval     evalCmd     `cmd:"" help:"Measure recognition on a hand folder."`
+	Inspect  inspectCmd  `cmd:"" help:"Draw every stage of recognition for one image."`
 	Synth    synthCmd    `cmd:"" help:"Generate a hand folder of people who do not exist."`
 	Bench    benchCmd    `cmd:"" help:"Measure how fast this machine recognises hands."`
 }
