@@ -1,9 +1,9 @@
 package release
 
 import (
-	"math"
 	"math/rand/v2"
 
+	"veind/internal/raster"
 	"veind/internal/vein"
 	"veind/internal/wire"
 	"veind/model"
@@ -40,24 +40,17 @@ func (c Contents) SelfTest() error {
 	return nil
 }
 
-// DrawPattern returns winding stripes about as wide as veins, the same for the same seed.
+// DrawPattern returns random markings about as wide as veins, the same for the same seed.
 func DrawPattern(seed uint64) *vein.Pattern {
 	const (
-		waves     = 12
-		frequency = 0.7 // radians a pixel: a stripe every nine pixels
+		width    = 1.2 // deviation of the blur, in pixels
+		contrast = 3   // which brings most values within [-1, 1]
 	)
-	random := rand.New(rand.NewPCG(seed, 0))
+	noise := raster.Random(vein.PatternCols, vein.PatternRows, contrast, rand.New(rand.NewPCG(seed, 0)))
+	markings, background := noise.Blurred(width), noise.Blurred(2*width)
 	pattern := new(vein.Pattern)
-	for range waves {
-		down, across := math.Sincos(random.Float64() * math.Pi)
-		phase := random.Float64() * 2 * math.Pi
-		for i := range pattern {
-			row, col := float64(i/vein.PatternCols), float64(i%vein.PatternCols)
-			pattern[i] += float32(math.Sin(frequency*(row*down+col*across)+phase)) / 4
-		}
-	}
-	for i, value := range pattern {
-		pattern[i] = min(max(value, -1), 1)
+	for i := range pattern {
+		pattern[i] = raster.Clamp(markings.Pix[i]-background.Pix[i], -1, 1)
 	}
 	return pattern
 }

@@ -9,9 +9,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"slices"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -108,39 +105,51 @@ func (a Archive) with(writable bool, use func(buckets) error) error {
 }
 
 // cursors returns, by door, the last event that came from its journal.
-func (a Archive) cursors() (map[string]wire.Position, error) {
+func (a Archive) cursors() (cursors map[string]wire.Position, err error) {
+	err = a.with(true, func(b buckets) error {
+		cursors, err = b.readCursors()
+		return err
+	})
+	return cursors, err
+}
+
+func (b buckets) readCursors() (map[string]wire.Position, error) {
 	cursors := map[string]wire.Position{}
-	return cursors, a.with(true, func(b buckets) error {
-		return b.cursors.ForEach(func(door, value []byte) error {
-			var at wire.Position
-			err := json.Unmarshal(value, &at)
-			cursors[string(door)] = at
-			return err
-		})
+	return cursors, b.cursors.ForEach(func(door, value []byte) error {
+		var at wire.Position
+		err := json.Unmarshal(value, &at)
+		cursors[string(door)] = at
+		return err
 	})
 }
 
 // store adds events, each door's signed ones in its journal's order, and
 // returns how many signed ones it had not heard of.
 func (a Archive) store(entries []entry) (filled int, err error) {
-	last := map[string]wire.Position{}
-	for _, e := range entries {
-		if e.Signed {
-			last[e.Door] = wire.Position{Epoch: e.Epoch, Seq: e.Seq}
-		}
-	}
 	err = a.with(true, func(b buckets) error {
+		cursors, err := b.readCursors()
+		if err != nil {
+			return err
+		}
+		moved := map[string]bool{}
 		for _, e := range entries {
-			isNew, err := b.put(e)
+			known := b.signed.Get(e.timeKey()) != nil || b.unsigned.Get(e.eventKey()) != nil
+			switch at := cursors[e.Door]; {
+			case e.Signed:
+				cursors[e.Door], moved[e.Door] = wire.Position{Epoch: e.Epoch, Seq: e.Seq}, true
+				if !known {
+					filled++
+				}
+				err = errors.Join(b.unsigned.Delete(e.eventKey()), b.signed.Put(e.timeKey(), e.raw))
+			case !known && (e.Epoch != at.Epoch || e.Seq > at.Seq): // or the door has had its say
+				err = b.unsigned.Put(e.eventKey(), e.raw)
+			}
 			if err != nil {
 				return err
 			}
-			if isNew && e.Signed {
-				filled++
-			}
 		}
-		for door, at := range last {
-			value, err := json.Marshal(at)
+		for door := range moved {
+			value, err := json.Marshal(cursors[door])
 			if err := errors.Join(err, b.cursors.Put([]byte(door), value)); err != nil {
 				return err
 			}
@@ -148,102 +157,4 @@ func (a Archive) store(entries []entry) (filled int, err error) {
 		return nil
 	})
 	return filled, err
-}
-
-func (b buckets) put(e entry) (isNew bool, err error) {
-	if b.signed.Get(e.timeKey()) != nil {
-		return false, nil
-	}
-	isNew = b.unsigned.Get(e.eventKey()) == nil
-	if !e.Signed {
-		return isNew, b.unsigned.Put(e.eventKey(), e.raw)
-	}
-	return isNew, errors.Join(b.unsigned.Delete(e.eventKey()), b.signed.Put(e.timeKey(), e.raw))
-}
-
-// Filter selects events. The zero Filter selects all.
-type Filter struct {
-	Person string
-	Doors  []string
-	// Since is the first moment, and Until the first after the last.
-	Since, Until time.Time
-}
-
-func (f Filter) hasDoor(door string) bool { return len(f.Doors) == 0 || slices.Contains(f.Doors, door) }
-
-// Matches reports whether the filter selects an event.
-func (f Filter) Matches(r Record) bool {
-	return f.hasDoor(r.Door) && (f.Person == "" || r.Person == f.Person) &&
-		!r.Time.Before(f.Since) && (f.Until.IsZero() || r.Time.Before(f.Until))
-}
-
-// Export passes the selected events to write, in order of time.
-func (a Archive) Export(filter Filter, write func(Record) error) error {
-	if _, err := os.Stat(string(a)); errors.Is(err, fs.ErrNotExist) {
-		return errors.New("there is no archive yet: keep one with --store")
-	}
-	return a.with(false, func(b buckets) error {
-		unsigned, err := b.selectUnsigned(filter)
-		if err != nil {
-			return err
-		}
-		// flush writes the unsigned events that come before a key.
-		flush := func(before []byte) error {
-			for ; len(unsigned) > 0 && (before == nil || bytes.Compare(unsigned[0].timeKey(), before) < 0); unsigned = unsigned[1:] {
-				if err := write(unsigned[0]); err != nil {
-					return err
-				}
-			}
-			return nil
-		}
-		err = b.eachSigned(filter, func(key []byte, r Record) error {
-			if err := flush(key); err != nil {
-				return err
-			}
-			return write(r)
-		})
-		if err != nil {
-			return err
-		}
-		return flush(nil)
-	})
-}
-
-func (b buckets) eachSigned(filter Filter, use func(key []byte, r Record) error) error {
-	// Decoding is most of the work, and text that JSON never escapes can be looked for without it.
-	var person []byte
-	if quoted, _ := json.Marshal(filter.Person); string(quoted) == `"`+filter.Person+`"` {
-		person = []byte(filter.Person)
-	}
-	end := timePrefix(filter.Until.Add(time.Microsecond))
-	cursor := b.signed.Cursor()
-	for key, raw := cursor.Seek(timePrefix(filter.Since)); key != nil; key, raw = cursor.Next() {
-		if !filter.Until.IsZero() && bytes.Compare(key, end) >= 0 {
-			break
-		}
-		door := doorOf(key[timeBytes:])
-		if !filter.hasDoor(door) || !bytes.Contains(raw, person) {
-			continue
-		}
-		e, err := parse(door, raw, true)
-		if err == nil && filter.Matches(e.Record) {
-			err = use(key, e.Record)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (b buckets) selectUnsigned(filter Filter) (records []Record, err error) {
-	err = b.unsigned.ForEach(func(key, raw []byte) error {
-		e, err := parse(doorOf(key), raw, false)
-		if err == nil && filter.Matches(e.Record) {
-			records = append(records, e.Record)
-		}
-		return err
-	})
-	slices.SortFunc(records, func(a, b Record) int { return bytes.Compare(a.timeKey(), b.timeKey()) })
-	return records, err
 }

@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"testing"
 
@@ -238,4 +239,12 @@ func (s *Site) Send(topic string, payload []byte, retained bool) {
 	Must(s.t, err)
 	defer conn.Close()
 	Must(s.t, conn.Publish(s.t.Context(), mqtt.Message{Topic: topic, Payload: payload, QoS: 1, Retained: retained}))
+}
+
+// AwaitOnline waits until every door is online, has reported and has told its state.
+func (s *Site) AwaitOnline(l *link.Link) {
+	s.t.Helper()
+	brokertest.Eventually(s.t, "every door to be online", func() bool {
+		return !slices.ContainsFunc(l.Doors(l.DoorNames()), func(d link.Door) bool { return !d.Online || d.Report == nil || d.State == nil })
+	})
 }

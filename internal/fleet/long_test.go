@@ -1,0 +1,171 @@
+//go:build long
+
+package fleet_test
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"veind/internal/doortest"
+	"veind/internal/fleet"
+	"veind/internal/fleet/fleettest"
+	"veind/internal/fleet/library"
+	"veind/internal/fleet/link"
+	"veind/internal/fleet/rollout"
+	"veind/internal/mosquitto/brokertest"
+	"veind/internal/rig"
+	"veind/internal/wire"
+)
+
+func TestThousandDoors(t *testing.T) {
+	const rounds = 5
+	var small, large figures
+	if !t.Run("100", func(t *testing.T) { small = runFleet(t, 100, rounds) }) || !t.Run("1000", func(t *testing.T) { large = runFleet(t, 1000, rounds) }) {
+		return
+	}
+	growth := func(before, after float64) float64 {
+		return after / float64(large.doors) / (before / float64(small.doors))
+	}
+	memory := growth(float64(small.bytes), float64(large.bytes))
+	t.Logf("a door's share, at 1,000 against 100: time %.2f×, CPU %.2f×, memory %.2f×",
+		growth(small.rollout.wall.Seconds(), large.rollout.wall.Seconds()), growth(small.rollout.cpu.Seconds(), large.rollout.cpu.Seconds()), memory)
+	t.Logf("a revocation in force at 1,000 doors, against a bare publish: %.2f×", large.inForce.wall.Seconds()/large.bare.wall.Seconds())
+	if memory > 1.5 {
+		t.Error("a door's memory grows with the fleet")
+	}
+}
+
+func freeAddress(t *testing.T) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	fleettest.Must(t, err)
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+// startNATS starts a cluster of three, and returns each node's MQTT address and process.
+func startNATS(t *testing.T) (brokers []string, nodes []*os.Process) {
+	program, err := exec.LookPath("nats-server")
+	if err != nil {
+		t.Fatalf("%v: install it, and put it on the PATH", err)
+	}
+	routes := []string{freeAddress(t), freeAddress(t), freeAddress(t)}
+	for i, route := range routes {
+		dir, address := t.TempDir(), freeAddress(t)
+		config := fmt.Sprintf("server_name: node%d\nlisten: %q\njetstream { store_dir: %q }\nmqtt { listen: %q }\n"+
+			"cluster { name: veind, listen: %q, routes: [\"nats://%s\"] }\n",
+			i, freeAddress(t), dir, address, route, strings.Join(routes, `", "nats://`))
+		fleettest.Must(t, os.WriteFile(filepath.Join(dir, "conf"), []byte(config), 0o600))
+		node := exec.Command(program, "-c", filepath.Join(dir, "conf"))
+		node.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+		fleettest.Must(t, node.Start())
+		t.Cleanup(func() {
+			_ = node.Process.Kill() // one is dead already
+			_ = node.Wait()
+		})
+		brokers, nodes = append(brokers, "tcp://"+address), append(nodes, node.Process)
+	}
+	return brokers, nodes
+}
+
+func TestRolloutOnNATSOutlastsANode(t *testing.T) {
+	const doors = 1000
+	brokers, nodes := startNATS(t)
+	site := fleettest.NewSiteAt(t, t.TempDir(), brokers...)
+	brokertest.Eventually(t, "the cluster", func() bool {
+		_, err := link.Publish(t.Context(), site.Fleet)
+		return err == nil
+	})
+	all := site.StartDoors(numbered("door", doors)...)
+	manager := site.Link(link.Options{Doors: true})
+	patience := rollout.Patience{Timeout: 5 * time.Minute, Offline: true}
+	connected := measure(t, func() {
+		site.AllDone(rollout.Follow(t.Context(), manager, manager.DoorNames(), rollout.HasRevocations(1), patience))
+	})
+
+	// The downloads are spread, so that half of the doors have yet to start when the node dies.
+	plan := rollout.Plan{Version: site.Release(numbered("person", 10)...), Spread: 20 * time.Second, Patience: patience}
+	var once sync.Once
+	installed := 0
+	plan.Tell = func(_ rollout.Outcome, done, _ int) {
+		if done >= doors/2 {
+			once.Do(func() {
+				fleettest.Must(t, nodes[0].Kill())
+				for _, door := range all {
+					installed += int(door.Roster.Status().Version)
+				}
+			})
+		}
+	}
+	pushed := measure(t, func() { site.AllDone(rollout.Push(t.Context(), site.Fleet, manager, plan)) })
+	if installed == doors {
+		t.Error("the node died only after the rollout")
+	}
+
+	site.Change(func(s *fleet.State) error { return s.Revoke([]string{"person0000"}, false) })
+	revoked := measure(t, func() {
+		site.AllDone(rollout.Follow(t.Context(), manager, manager.DoorNames(), rollout.HasRevocations(site.Publish().Revocations.Version), patience))
+	})
+	for _, door := range all {
+		if door.Admits("person0000") || !door.Admits("person0001") {
+			t.Fatalf("%s has not converged", door.Address.Door)
+		}
+	}
+	_, err := manager.Command(t.Context(), "door0000", wire.Command{Action: wire.Lock}, nil)
+	fleettest.Must(t, err)
+	t.Logf("connected in %v; rollout in %v, with a node killed when %d doors had it; then a revocation confirmed in %v", connected.wall, pushed.wall, installed, revoked.wall)
+}
+
+// TestSwapOfTenThousandHands measures the real daemon, and the manager's verbs beside it.
+func TestSwapOfTenThousandHands(t *testing.T) {
+	site := fleettest.NewSite(t)
+	bundle, err := site.AddDoors("front")[0].Membership.Marshal()
+	fleettest.Must(t, err)
+	door := doortest.New(t, nil)
+	path := filepath.Join(t.TempDir(), "bundle")
+	fleettest.Must(t, os.WriteFile(path, bundle, 0o600))
+	door.Ctl("join", path)
+	door.Start()
+
+	// Each hand has three images. They are all the same hand, which takes as much room.
+	people := numbered("person", 10_000)
+	gallery, err := rig.Enrol(t.Context(), people[0])
+	fleettest.Must(t, err)
+	hand := gallery.NewHand("", "", fleettest.Pattern("a"), fleettest.Pattern("b"), fleettest.Pattern("c"))
+	for _, hand.Person = range people[1:] {
+		fleettest.Must(t, gallery.Put(hand))
+	}
+	draft := library.Draft{ModelPath: filepath.Join(t.TempDir(), "site.vein"), Roster: fleettest.Rows(people...)}
+	fleettest.Must(t, gallery.Save(draft.ModelPath))
+
+	report := func(what string, work func()) {
+		took := measure(t, work)
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", door.Process().Pid))
+		fleettest.Must(t, err)
+		t.Logf("%s: %v; the daemon's memory, peak and now: %s", what, took.wall.Round(time.Millisecond), regexp.MustCompile(`Vm(?:HWM|RSS):\s*(.*)`).FindAll(status, 2))
+	}
+	ctl := func(args ...string) func() {
+		return func() { door.Ctl(append([]string{"fleet", "--dir", site.Path()}, args...)...) }
+	}
+	site.Make(draft)
+	t.Logf("the release takes %d MB", len(site.File(1))>>20)
+	report("first push", ctl("push"))
+	door.Present(0)
+	for range 2 {
+		report("release", ctl("release"))
+		report("push", ctl("push"))
+	}
+	door.Stop()
+	report("start", func() { door.Start() })
+	report("revoke", ctl("revoke", people[1], "--wait"))
+	fleettest.Must(t, os.Remove(draft.ModelPath))
+	report("erase", ctl("erase", people[2], "--yes"))
+}
