@@ -23,7 +23,7 @@ const (
 
 // live finds presentations in a stream of frames. A change in the dim picture
 // only makes it look; what decides is whether something answers the bright ring.
-// So clouds and room lights are not hands.
+// So dusk, clouds and room lights are not hands, but only a new empty scene.
 type live struct {
 	rig
 	wanted  atomic.Pointer[Tuning]
@@ -118,10 +118,6 @@ func (l *live) byImage(ctx context.Context) (*Presentation, error) {
 		return nil, l.awaitDeparture(ctx, &now)
 	}
 	if !now.differs(&l.empty) {
-		const pace = 1.0 / 256 // a frame: dusk is followed, and the slowest hand is not
-		for i := range now {
-			l.empty[i] += pace * (now[i] - l.empty[i])
-		}
 		return nil, nil
 	}
 	b, err := l.flash(ctx, l.patience())

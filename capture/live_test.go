@@ -3,6 +3,7 @@ package capture
 import (
 	"context"
 	"errors"
+	"math"
 	"os"
 	"strings"
 	"sync"
@@ -62,6 +63,30 @@ func TestDaylightIsCancelled(t *testing.T) {
 		d.set(func(s *Scene) { s.Daylight, s.Person = 0.1, 2 }) // a cloud comes as the hand leaves
 		receive(t, d.served).is(t, 2)
 		d.quiet()
+	})
+}
+
+// A camera's gamma makes a distant wall answer the ring strongly by night, and not by day.
+func TestDawnAndDuskAreNotHands(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, o := newWorld(t)
+		must(t, os.WriteFile(o.Path, []byte("gamma = 2.2"), 0o600))
+		d := start(t, w, o, nil)
+		for step := range 40 {
+			d.set(func(s *Scene) { s.Gamma, s.Daylight = 2.2, math.Pow(float64(step)/60, 2.2) })
+			d.quiet()
+		}
+		d.show(1)
+		must(t, receive(t, d.served).err)
+
+		d.set(func(s *Scene) { s.Show = Nothing })
+		d.quiet()
+		d.Tune(Tuning{Ring: o.Bright, Exposure: o.Exposure / 2, Gain: 1, Gamma: 2.2, Boost: 2})
+		d.quiet()
+		d.set(func(s *Scene) { s.Daylight = 0 })
+		d.quiet()
+		d.show(2)
+		receive(t, d.served).is(t, 2)
 	})
 }
 

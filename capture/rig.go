@@ -136,7 +136,7 @@ func (r *rig) glance(ctx context.Context) (thumb, error) {
 type burst struct {
 	lit   []vein.Frame
 	unlit vein.Frame // empty if there is no ring
-	// litThumb and unlitThumb are of the same frames, and response is their difference.
+	// litThumb and unlitThumb are of the same frames, and response is the ring's light in them.
 	litThumb, unlitThumb, response thumb
 }
 
@@ -173,7 +173,7 @@ func (r *rig) flash(ctx context.Context, patience int) (*burst, error) {
 			return nil, err
 		}
 	}
-	b.response = b.litThumb.minus(&b.unlitThumb)
+	b.response = b.litThumb.less(&b.unlitThumb, new(r.tuning.linear()))
 	return b, nil
 }
 

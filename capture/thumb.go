@@ -1,6 +1,9 @@
 package capture
 
-import "veind/internal/vein"
+import (
+	"veind/internal/raster"
+	"veind/internal/vein"
+)
 
 const (
 	thumbCols, thumbRows = 32, 24
@@ -33,9 +36,10 @@ func thumbOf(f vein.Frame) (t thumb) {
 	return t
 }
 
-func (t *thumb) minus(u *thumb) (d thumb) {
+// less returns how much more light there is in t than in u.
+func (t *thumb) less(u *thumb, light *[256]int) (d thumb) {
 	for i := range d {
-		d[i] = t[i] - u[i]
+		d[i] = float32(light[raster.Level(t[i])]-light[raster.Level(u[i])]) / (1 << lightBits)
 	}
 	return d
 }
