@@ -60,6 +60,7 @@ func TestAReplacedCameraSurvivesARestartAndCanBeUndone(t *testing.T) {
 	atSite(t, nil, func(t *testing.T, s *site) {
 		configured := s.camera.Tuning()
 		s.enrol(1, 2)
+		age(&s.scene)
 		s.mustCalibrate(1)
 		first := s.camera.Tuning()
 		s.replaceCamera()
@@ -121,7 +122,7 @@ func TestADirtyWindowIsNoticedAndNotBlessed(t *testing.T) {
 	atSite(t, nil, func(t *testing.T, s *site) {
 		s.mustCalibrate(1)
 		kept := s.camera.Tuning()
-		s.scene.Blur = 2
+		s.scene.Blur = 2.5
 		for shot := range driftWindow {
 			s.whoIs(1, 1+shot)
 		}
@@ -214,7 +215,7 @@ func TestTheFirstFormatStillOpens(t *testing.T) {
 	history, err := load(disk.Folder("testdata/format1"))
 	must(t, err)
 	got := last(history)
-	if tuning := got.Tuning; len(history) != 1 || got.By != "ada" || got.Camera == "" || got.Sharpness == 0 || got.RingLight == 0 ||
+	if tuning := got.Tuning; len(history) != 1 || got.By != "ada" || got.Camera == "" || got.Sharpness == 0 || got.Veins == 0 || got.RingLight == 0 ||
 		!tuning.Mirror || tuning.Gamma < 2 || tuning.Dark == 0 || tuning.Boost == 0 || len(tuning.Flat.Pix) != 16*12 {
 		t.Errorf("%+v", history)
 	}

@@ -14,10 +14,16 @@ const (
 	// driftWindow is how many of the latest hands are judged together. Their
 	// median is not moved by one person who holds a hand far away.
 	driftWindow = 7
-	// The shares of the baseline below which a door has drifted. Hands differ
-	// among themselves by about half as much.
-	keptLight, keptSharpness = 0.6, 0.7
+	// The shares of the baseline below which a door has drifted. They leave room
+	// for a baseline taken from an unusually pale or clear hand.
+	keptLight, keptSharpness, keptContrast = 0.6, 0.7, 0.6
 )
+
+// outshines reports whether the record's hand was much clearer. Sharpness alone
+// would not tell, since noise holds it up once the veins have gone.
+func (r record) outshines(sharpness, veins float64) bool {
+	return sharpness < keptSharpness*r.Sharpness || veins < keptContrast*r.Veins
+}
 
 // drift compares the latest presentations with a calibration.
 type drift struct {
@@ -46,13 +52,14 @@ func (d *drift) observe(r capture.Reading) (reason, detail string) {
 	}
 	d.recent = d.recent[len(d.recent)-driftWindow:]
 	light := d.median(func(r capture.Reading) float64 { return r.Light.Ring }) / d.baseline.RingLight
+	sharpness := d.median(func(r capture.Reading) float64 { return r.Quality.Sharpness })
+	veins := d.median(func(r capture.Reading) float64 { return r.Quality.Veins })
 	switch {
 	case d.median(func(r capture.Reading) float64 { return r.Light.Ring + r.Light.Ambient }) > burntOut:
 		return wire.DriftBurntOut, "hands are burnt out by too much light"
 	case light < keptLight:
 		return wire.DriftDim, fmt.Sprintf("hands get %.0f%% of the ring light that they should, as from a fading ring or a dirty window", 100*light)
-	case d.median(func(r capture.Reading) float64 { return r.Quality.Sharpness }) < keptSharpness*d.baseline.Sharpness,
-		d.median(blurred) > 0:
+	case d.baseline.outshines(sharpness, veins), d.median(blurred) > 0:
 		return wire.DriftBlurred, "hands are blurred, as by a dirty window or a lens out of focus"
 	}
 	return "", ""

@@ -22,13 +22,14 @@ const (
 )
 
 // A record is one calibration, with the baseline that drift is measured from.
-// It holds nothing of the hand but how bright and how sharp it was.
+// It holds nothing of the hand but how bright and how clear it was.
 type record struct {
 	Time      time.Time      `json:"time"`
 	By        string         `json:"by"`
 	Camera    string         `json:"camera"`
 	RingLight float64        `json:"ring_light"`
 	Sharpness float64        `json:"sharpness"`
+	Veins     float64        `json:"veins"`
 	Tuning    capture.Tuning `json:"tuning"`
 }
 

@@ -101,7 +101,7 @@ func (k *Keeper) calibrate(ctx context.Context, by string, r calibration.Request
 		}
 		made := record{
 			Time: k.parts.Now(), By: by, Camera: o.Camera,
-			RingLight: o.After.RingLight, Sharpness: o.After.Sharpness, Tuning: s.tuning,
+			RingLight: o.After.RingLight, Sharpness: o.After.Sharpness, Veins: o.After.Veins, Tuning: s.tuning,
 		}
 		if err := k.commit(ctx, append(history, made)); err != nil {
 			return err
@@ -125,7 +125,7 @@ func refusal(o calibration.Outcome, baseline record) string {
 		return "the hand is recognised less surely than before: use a clean, plain card, and keep card and hand still"
 	case good(before) && after.Veins < keptVeins*before.Veins:
 		return "the veins are less clear than before: use a clean, plain card, and keep card and hand still"
-	case !o.FreshBaseline && after.Sharpness < keptSharpness*baseline.Sharpness:
+	case !o.FreshBaseline && baseline.outshines(after.Sharpness, after.Veins):
 		return "the picture is less sharp than at the last calibration: clean the window and check the focus, or give --new-camera"
 	}
 	return ""

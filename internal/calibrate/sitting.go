@@ -33,6 +33,7 @@ type sitting struct {
 
 	old, tuning capture.Tuning
 	backdrop    float64 // the least response to the ring so far
+	latest      float64 // and the last one
 	outcome     calibration.Outcome
 }
 
@@ -190,7 +191,7 @@ func (s *sitting) card(ctx context.Context) (bool, error) {
 const leastEven = 0.15
 
 func (s *sitting) isCard(shot capture.Shot) bool {
-	return s.near(shot) && evenness(fieldOf(s.tuning, shot)) > leastEven && s.quality(s.tuning, shot).Verdict != vein.Good
+	return s.near(shot) && evenness(fieldOf(s.tuning, shot)) > leastEven
 }
 
 func (s *sitting) isHand(shot capture.Shot) bool {
@@ -201,7 +202,8 @@ func (s *sitting) isHand(shot capture.Shot) bool {
 // near reports whether something answers the ring more than the emptiest scene so far.
 func (s *sitting) near(shot capture.Shot) bool {
 	response := s.response(shot)
-	s.backdrop = min(s.backdrop, response)
+	// One shot is not enough: something may have moved between its two frames.
+	s.backdrop, s.latest = min(s.backdrop, max(response, s.latest, 0)), response
 	return response > 1.5*s.backdrop+noticeable
 }
 
