@@ -37,6 +37,9 @@ func (a *app) client() (control.Client, error) {
 		return control.Client{}, control.Errorf(control.Unreachable, "there is no %s: write one with 'veinctl init', or name the door's with --config", a.configPath())
 	case errors.Is(err, fs.ErrPermission):
 		return control.Client{}, control.Errorf(control.Unreachable, "%v: use sudo, or join the group veind", err)
+	case err != nil && cfg.Socket != "" && (a.configPath() == config.DefaultPath || cfg.StateDir != config.Default().StateDir):
+		// A bad edit must not stand between a technician and a lockdown, so long as it is plain which door is meant.
+		cli.Warnf("veind would not start again with %s as it is: see 'veinctl doctor'.", a.configPath())
 	case err != nil:
 		return control.Client{}, fmt.Errorf("%w\nMend the file, or name the socket with --socket", err)
 	}

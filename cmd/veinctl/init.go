@@ -25,7 +25,7 @@ type initCmd struct {
 	Maglock  bool     `help:"The lock is a magnet, not a strike."`
 	Camera   string   `enum:"auto,v4l2,libcamera" default:"auto" help:"v4l2 or libcamera, for a camera that is not plugged in yet."`
 	Broker   string   `placeholder:"URL" help:"An MQTT broker, such as tls://broker.example.com:8883."`
-	StateDir string   `placeholder:"DIR" help:"Where enrolments and the journal go (default: /var/lib/veind, or with --sim beside the config)."`
+	StateDir string   `placeholder:"DIR" help:"Where enrolments and the journal go (default: /var/lib/veind, or with --sim and --config, beside that file)."`
 	Sim      bool     `help:"Use the simulated camera and board, for a trial on any machine."`
 	Force    bool     `help:"Replace a config that has been edited."`
 }
@@ -44,7 +44,7 @@ func (c initCmd) Run(ctx context.Context, a *app) error {
 	if old, err := os.ReadFile(path); err == nil && string(old) != config.Sample && !c.Force {
 		return control.Errorf(control.Refused, "%s exists: edit it, or start again with --force", path)
 	}
-	text, err := c.text(ctx)
+	text, err := c.text(ctx, path)
 	if err != nil {
 		return err
 	}
@@ -67,7 +67,7 @@ func (c initCmd) Run(ctx context.Context, a *app) error {
 }
 
 // text returns the sample config, made to fit this machine.
-func (c initCmd) text(ctx context.Context) (string, error) {
+func (c initCmd) text(ctx context.Context, path string) (string, error) {
 	settings, err := c.hardware(ctx)
 	if err != nil {
 		return "", err
@@ -89,7 +89,7 @@ func (c initCmd) text(ctx context.Context) (string, error) {
 			return "", err
 		}
 		add("state_dir", dir)
-	} else if c.Sim {
+	} else if c.Sim && path != config.DefaultPath { // the service may write only to the usual one
 		add("state_dir", "state")
 	}
 	text := config.Sample
@@ -153,7 +153,7 @@ func (c initCmd) printSummary(path string, cfg config.Config) error {
 	} else {
 		t.Row("Pins", "relay on "+cfg.GPIO.Relay.Pin+" (on when high), ring on "+cfg.GPIO.Ring.Pin+"; compare [gpio] with your wiring")
 	}
-	if path == config.DefaultPath && !c.Sim {
+	if path == config.DefaultPath {
 		t.Row("Next", "sudo systemctl enable --now veind, then sudo veinctl doctor")
 	} else {
 		t.Row("Next", "veind run --config "+path+", then veinctl doctor --config "+path)

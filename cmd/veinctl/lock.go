@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"veind/internal/control"
+	"veind/internal/door"
 )
 
 // command sends a verb that moves the lock, and says where it now is.
@@ -41,8 +42,8 @@ Example:
 }
 
 func (c holdOpenCmd) Run(ctx context.Context, a *app) error {
-	if c.For <= 0 {
-		return control.Errorf(control.Invalid, "give a time above zero, such as 10m")
+	if c.For <= 0 || c.For > door.MaxHoldOpen {
+		return control.Errorf(control.Invalid, "give a time such as 10m, up to %v; for regular hours, use [hold_open] in the access rules", door.MaxHoldOpen)
 	}
 	return command(ctx, a, control.Unlock, c.For)
 }

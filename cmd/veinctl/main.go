@@ -3,6 +3,9 @@
 package main
 
 import (
+	"context"
+	"flag"
+	"io"
 	"os"
 	"slices"
 
@@ -58,14 +61,37 @@ func verbs() []verb {
 }
 
 func main() {
-	// Kong takes longer to study every verb than a quick one takes to run.
+	const name = "veinctl"
+	if a, ok := plainStatus(os.Args[1:]); ok {
+		os.Exit(int(cli.StatusOf(name, statusCmd{}.Run(context.Background(), a))))
+	}
+	cli.Main(name, "Look after a vein door terminal, or a fleet of them.", new(app), commands(os.Args[1:])...)
+}
+
+// commands gives kong the verb that args start with, or else all of them: it
+// takes longer to study every verb than a quick one takes to run.
+func commands(args []string) []kong.Option {
 	offered := verbs()
-	if i := slices.IndexFunc(offered, func(v verb) bool { return len(os.Args) > 1 && v.name == os.Args[1] }); i >= 0 {
+	if i := slices.IndexFunc(offered, func(v verb) bool { return len(args) > 0 && v.name == args[0] }); i >= 0 {
 		offered = offered[i : i+1]
 	}
 	options := []kong.Option{kong.PostBuild(completing)}
 	for _, v := range offered {
 		options = append(options, kong.DynamicCommand(v.name, v.help, v.group, v.command))
 	}
-	cli.Main("veinctl", "Look after a vein door terminal, or a fleet of them.", new(app), options...)
+	return options
+}
+
+// plainStatus reads a command line that asks for the status and nothing more.
+// Monitors run it every few seconds, and kong and the signal handlers would add
+// a quarter to its time. Help and mistakes are left to kong.
+func plainStatus(args []string) (*app, bool) {
+	a := &app{Config: os.Getenv("VEIND_CONFIG"), Socket: os.Getenv("VEIND_SOCKET")}
+	flags := flag.NewFlagSet("", flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.StringVar(&a.Config, "config", a.Config, "")
+	flags.StringVar(&a.Config, "c", a.Config, "")
+	flags.StringVar(&a.Socket, "socket", a.Socket, "")
+	flags.BoolVar(&a.JSON, "json", false, "")
+	return a, flags.Parse(args) == nil && flags.Arg(0) == "status" && flags.Parse(flags.Args()[1:]) == nil && flags.NArg() == 0
 }

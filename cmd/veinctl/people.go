@@ -1,10 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"reflect"
 	"strconv"
@@ -41,12 +39,11 @@ func (peopleListCmd) Run(ctx context.Context, a *app) error {
 		if len(everyone) == 0 {
 			return printLine("Nobody is enrolled. Start with 'veinctl enrol NAME'.")
 		}
-		out := bufio.NewWriter(os.Stdout)
-		t := cli.NewTable(out, "ID", "NAME", "HANDS", "NOW", "LIMITS")
+		t := cli.NewTable(os.Stdout, "ID", "NAME", "HANDS", "NOW", "LIMITS")
 		for _, p := range everyone {
 			t.Row(p.ID, cmp.Or(p.Name, "-"), strconv.Itoa(len(p.Hands)), standing(p), cmp.Or(p.Limits(), "-"))
 		}
-		return errors.Join(t.Flush(), out.Flush())
+		return t.Flush()
 	})
 }
 
