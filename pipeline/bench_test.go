@@ -9,7 +9,7 @@ import (
 )
 
 func BenchmarkExtract(b *testing.B) {
-	for _, pose := range []vein.Pose{vein.Fist, vein.Open} {
+	for _, pose := range poses {
 		for _, size := range [][2]int{{320, 240}, {752, 560}, {2592, 1944}} {
 			b.Run(fmt.Sprintf("%s/%dx%d", pose, size[0], size[1]), func(b *testing.B) {
 				var frames []vein.Frame
@@ -18,11 +18,7 @@ func BenchmarkExtract(b *testing.B) {
 					c.Width, c.Height = size[0], size[1]
 					frames = append(frames, synth.NewHand(1, person, pose).Render(c))
 				}
-				p, err := New(vein.DefaultSettings())
-				if err != nil {
-					b.Fatal(err)
-				}
-				defer p.Close()
+				p := newPipeline(b, vein.DefaultSettings())
 				var pattern vein.Pattern
 				b.ReportAllocs()
 				for i := 0; b.Loop(); i++ {

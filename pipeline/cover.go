@@ -38,17 +38,20 @@ func (c *cuffFinder) uncover(r *region) {
 }
 
 // hem looks for a line from side to side along which the level steps sharply
-// nearly all the way. Veins run along the hand, and none crosses the whole of it.
+// nearly all the way. Veins run along the hand, and few cross the whole of it.
 func (c *cuffFinder) hem(r *region, sharp float32) (seam [regionCols]int, found bool) {
 	const (
 		nearlyAll = 0.75 // of the way; each column on the skin gains the rest at most
+		veinLike = 0.15 // the price of a column where the level comes back, as beyond a vein
+		pastVein = 6 // rows
 		leastGain = 4    // columns; a seam that is all off the skin gains nothing
 	)
 	for col := range regionCols {
 		for row := cuffFrom; row < regionRows-1; row++ {
 			i := row*regionCols + col
 			_, before := c.previous(col, row)
-			c.best[col+1][row] = before + r.skin.pix[i]*(min(r.step(i)/sharp, 1)-nearlyAll)
+			edge, lasting := min(r.step(i, 1)/sharp, 1), min(r.step(i, pastVein)/sharp, 1)
+			c.best[col+1][row] = before + r.skin.pix[i]*(edge-veinLike*(1-lasting)-nearlyAll)
 		}
 	}
 	ends := c.best[regionCols][:]
@@ -78,9 +81,10 @@ func (c *cuffFinder) previous(col, row int) (from int, gain float32) {
 	return from, gain
 }
 
-// step is how much the level changes along the hand at pixel i.
-func (r *region) step(i int) float32 {
-	return float32(math.Abs(float64(r.level.pix[i+regionCols] - r.level.pix[i-regionCols])))
+// step is how much the level changes from so many rows above pixel i to as many below.
+func (r *region) step(i, rows int) float32 {
+	below := min(rows, (regionSize-1-i)/regionCols)
+	return float32(math.Abs(float64(r.level.pix[i+below*regionCols] - r.level.pix[i-rows*regionCols])))
 }
 
 // meanStep is the usual step down the middle of the hand.
@@ -88,7 +92,7 @@ func (r *region) meanStep() float32 {
 	var sum, n float32 = 1, 1
 	for row := 2 * margin; row < regionRows-margin; row++ {
 		for i := row*regionCols + regionCols/4; i < row*regionCols+3*regionCols/4; i++ {
-			sum, n = sum+r.skin.pix[i]*r.step(i), n+r.skin.pix[i]
+			sum, n = sum+r.skin.pix[i]*r.step(i, 1), n+r.skin.pix[i]
 		}
 	}
 	return sum / n

@@ -58,7 +58,7 @@ func (e evidence) verdict() vein.Verdict {
 		return vein.TooBright
 	case lined && sharp:
 		return vein.Good
-	case !sharp && e.veins() >= leastLines:
+	case !sharp && e.veins() >= 2*leastLines: // there is something to bring into focus
 		return vein.Blurred
 	}
 	return vein.TooFewVeins
