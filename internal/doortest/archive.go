@@ -50,6 +50,9 @@ func (d *Door) Archive(broker *mosquitto.Broker) *Archive {
 		}
 	})
 	d.t.Cleanup(func() {
+		if events := a.Events(); d.t.Failed() && len(events) > 0 {
+			d.t.Logf("the last event to arrive was %+v\nthe broker's log:\n%s", events[len(events)-1], broker.Log())
+		}
 		_ = client.Process.Kill() // it never ends by itself
 		reading.Wait()
 		_ = client.Wait()

@@ -80,7 +80,8 @@ func (s *soak) freezeBroker() {
 // awaitBroker waits until the door has sent all that it has raised.
 func (s *soak) awaitBroker() {
 	brokertest.Eventually(s.t, "the events are sent", func() bool {
-		return strings.Contains(s.Ctl("status", "--json"), `"unsent":0`)
+		status, err := s.Command("veinctl", "status", "--json").Output() // which fails while there is a fault
+		return err == nil && strings.Contains(string(status), `"unsent":0`)
 	})
 }
 
