@@ -40,6 +40,8 @@ func (d *Door) Archive(broker *mosquitto.Broker) *Archive {
 	client := exec.Command("mosquitto_sub", "--url", strings.Replace(broker.URL(), "tcp", "mqtt", 1)+"/"+d.Topic(wire.LeafEvent),
 		"--topic", greeting, "--qos", "1", "--disable-clean-session", "--id", "archive-"+d.Config.Door)
 	client.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	var complaints logBuffer
+	client.Stderr = &complaints
 	out, err := client.StdoutPipe()
 	d.must(err)
 	d.must(client.Start())
@@ -48,14 +50,16 @@ func (d *Door) Archive(broker *mosquitto.Broker) *Archive {
 		for lines := bufio.NewScanner(out); lines.Scan(); {
 			a.take(lines.Bytes(), lines.Text() == greeting)
 		}
+		if err := client.Wait(); d.t.Context().Err() == nil {
+			d.t.Errorf("mosquitto_sub ended with %v: %s", err, complaints.text)
+		}
 	})
 	d.t.Cleanup(func() {
 		if events := a.Events(); d.t.Failed() && len(events) > 0 {
 			d.t.Logf("the last event to arrive was %+v\nthe broker's log:\n%s", events[len(events)-1], broker.Log())
 		}
-		_ = client.Process.Kill() // it never ends by itself
+		_ = client.Process.Kill() // it may have ended, which is reported
 		reading.Wait()
-		_ = client.Wait()
 	})
 	brokertest.Eventually(d.t, "the archive subscribes", func() bool {
 		a.mu.Lock()

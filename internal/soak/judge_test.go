@@ -14,13 +14,14 @@ import (
 type tally struct {
 	decisions, wrongGrants       int
 	calmResidents, calmAdmitted  int
+	calmDenials                  map[string]int // by reason
 	relocks, lateRelocks         int
 	commands                     int // obeyed
 	events, lost, lostWhenKilled int
 }
 
 func (s *soak) judge() {
-	var n tally
+	n := tally{calmDenials: map[string]int{}}
 	delivered := byLife(s.archive.Events())
 	for i, l := range s.lives {
 		n.countGrants(l, delivered[i])
@@ -39,13 +40,14 @@ func (s *soak) judge() {
 	s.require(wrong == 0, "wrong grants: %d", wrong)
 	s.require(late == 0, "relocks later than %v: %d of %d logged and %d timed at the board", lateAfter, late, n.relocks, s.pulses)
 	s.require(n.lost == 0, "lost events: %d of %d; held in memory at a kill, with the loss reported: %d", n.lost, n.events, n.lostWhenKilled)
-	s.require(admitted >= 0.98, "residents admitted outside the faults: %.2f%% of %d", 100*admitted, n.calmResidents)
+	s.require(admitted >= 0.98, "residents admitted outside the faults: %.2f%% of %d; denied: %v", 100*admitted, n.calmResidents, n.calmDenials)
 	s.require(heapAfter < 1.05*heapBefore, "live heap: %.2f MB after warm-up, %.2f MB at the end", heapBefore/1e6, heapAfter/1e6)
 	s.t.Logf("resident memory, OpenCV's included: %.1f MB after warm-up, %.1f MB at the end", residentBefore/1e6, residentAfter/1e6)
 }
 
 // require prints a result, and fails the test if it is not good.
 func (s *soak) require(good bool, format string, args ...any) {
+	s.t.Helper()
 	if s.t.Logf(format, args...); !good {
 		s.t.Errorf("FAILED: "+format, args...)
 	}
@@ -77,7 +79,7 @@ func (n *tally) countGrants(l *life, delivered []wire.Event) {
 			if granted {
 				grantsOpen++
 			}
-			n.countDecision(v, granted, e.Person)
+			n.countDecision(v, e)
 		case e.Type != wire.EventUnlock || e.Reason == string(door.ExitButton):
 		case e.Reason == string(door.Command):
 			n.commands++
@@ -90,13 +92,16 @@ func (n *tally) countGrants(l *life, delivered []wire.Event) {
 	n.decisions += l.count(string(wire.EventIdentify))
 }
 
-func (n *tally) countDecision(v visitor, granted bool, person string) {
-	if granted && (person != v.person || v.person == "") {
+func (n *tally) countDecision(v visitor, e wire.Event) {
+	granted := e.Result == wire.Granted
+	if granted && (e.Person != v.person || v.person == "") {
 		n.wrongGrants++
 	}
 	if v.calm && v.person != "" {
 		if n.calmResidents++; granted {
 			n.calmAdmitted++
+		} else {
+			n.calmDenials[e.Reason]++
 		}
 	}
 }
