@@ -1,13 +1,13 @@
 package doortest
 
 import (
-	"bufio"
+	"bytes"
 	"encoding/json"
+	"io"
 	"os/exec"
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 
 	"veind/internal/mosquitto"
@@ -39,19 +39,11 @@ func (d *Door) Archive(broker *mosquitto.Broker) *Archive {
 
 	client := exec.Command("mosquitto_sub", "--url", strings.Replace(broker.URL(), "tcp", "mqtt", 1)+"/"+d.Topic(wire.LeafEvent),
 		"--topic", greeting, "--qos", "1", "--disable-clean-session", "--id", "archive-"+d.Config.Door)
-	client.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	var complaints logBuffer
-	client.Stderr = &complaints
-	out, err := client.StdoutPipe()
-	d.must(err)
-	d.must(client.Start())
-	var reading sync.WaitGroup
-	reading.Go(func() {
-		for lines := bufio.NewScanner(out); lines.Scan(); {
-			a.take(lines.Bytes(), lines.Text() == greeting)
-		}
-		if err := client.Wait(); d.t.Context().Err() == nil {
-			d.t.Errorf("mosquitto_sub ended with %v: %s", err, complaints.text)
+	client.Stderr, client.Stdout = &complaints, Lines(func(line []byte) { a.take(line, string(line) == greeting) })
+	exited := d.spawn(client, func() {
+		if d.t.Context().Err() == nil {
+			d.t.Errorf("mosquitto_sub ended with %v: %s", client.ProcessState, complaints.text)
 		}
 	})
 	d.t.Cleanup(func() {
@@ -59,7 +51,7 @@ func (d *Door) Archive(broker *mosquitto.Broker) *Archive {
 			d.t.Logf("the last event to arrive was %+v\nthe broker's log:\n%s", events[len(events)-1], broker.Log())
 		}
 		_ = client.Process.Kill() // it may have ended, which is reported
-		reading.Wait()
+		<-exited
 	})
 	brokertest.Eventually(d.t, "the archive subscribes", func() bool {
 		a.mu.Lock()
@@ -120,4 +112,21 @@ func (a *Archive) Count(of wire.EventType, reason string) (n int) {
 func (a *Archive) Await(n int, of wire.EventType, reason string) {
 	a.t.Helper()
 	brokertest.Eventually(a.t, strings.TrimSpace("enough events of the kind "+string(of)+" "+reason), func() bool { return a.Count(of, reason) >= n })
+}
+
+// Lines returns a writer that calls take with each whole line, less its end.
+func Lines(take func(line []byte)) io.Writer { return &lineWriter{take: take} }
+
+type lineWriter struct {
+	take    func([]byte)
+	partial []byte
+}
+
+func (w *lineWriter) Write(text []byte) (int, error) {
+	lines := bytes.Split(append(w.partial, text...), []byte("\n"))
+	for _, line := range lines[:len(lines)-1] {
+		w.take(line)
+	}
+	w.partial = lines[len(lines)-1]
+	return len(text), nil
 }

@@ -11,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -50,7 +51,7 @@ type Door struct {
 	log     logBuffer
 	systemd net.PacketConn
 	daemon  *exec.Cmd
-	exited  chan struct{}
+	exited  <-chan struct{}
 }
 
 var doors atomic.Int64
@@ -107,18 +108,32 @@ func (d *Door) Launch() {
 	systemd, err := net.ListenPacket("unixgram", fmt.Sprintf("@veind-test-%d-%d", os.Getpid(), doors.Add(1)))
 	d.must(err)
 
-	daemon, exited := d.Command("veind", "run"), make(chan struct{})
+	daemon := d.Command("veind", "run")
 	daemon.Env = append(append(daemon.Env, "NOTIFY_SOCKET="+systemd.LocalAddr().String()), d.Env...)
 	if daemon.Stderr = &d.log; d.Logs != nil {
 		daemon.Stderr = io.MultiWriter(&d.log, d.Logs)
 	}
-	d.must(daemon.Start())
-	d.systemd, d.daemon, d.exited = systemd, daemon, exited
+	d.systemd, d.daemon, d.exited = systemd, daemon, d.spawn(daemon, func() { systemd.Close() })
+}
+
+// spawn starts a process that cannot outlive the test's, and calls ended once it
+// has. Linux ties a child to the thread that started it, so that thread is kept.
+func (d *Door) spawn(cmd *exec.Cmd, ended func()) <-chan struct{} {
+	d.t.Helper()
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	started, exited := make(chan error), make(chan struct{})
 	go func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
 		defer close(exited)
-		_ = daemon.Wait() // Stop reads the status
-		systemd.Close()
+		err := cmd.Start()
+		if started <- err; err == nil {
+			_ = cmd.Wait() // the status is in cmd.ProcessState
+			ended()
+		}
 	}()
+	d.must(<-started)
+	return exited
 }
 
 // AwaitNotice waits for the daemon to tell systemd something.
@@ -212,7 +227,6 @@ func (d *Door) Command(program string, args ...string) *exec.Cmd {
 	d.t.Helper()
 	cmd := exec.Command(filepath.Join(Programs(d.t), program), args...)
 	cmd.Env = append(os.Environ(), "VEIND_CONFIG="+d.ConfigPath, "GORACE=atexit_sleep_ms=0")
-	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return cmd
 }
 

@@ -3,7 +3,6 @@
 package soak
 
 import (
-	"bytes"
 	"encoding/json"
 	"sync"
 	"time"
@@ -26,27 +25,22 @@ type life struct {
 	shown  []visitor
 	killed bool
 
-	mu      sync.Mutex
-	partial []byte
-	events  []logged
-	counts  map[string]int // by type, and by type, reason and result
+	mu     sync.Mutex
+	events []logged
+	counts map[string]int // by type, and by type, reason and result
 }
 
-// Write takes the daemon's log.
-func (l *life) Write(text []byte) (int, error) {
+// take reads one line of the daemon's log.
+func (l *life) take(line []byte) {
+	var e logged
+	if json.Unmarshal(line, &e) != nil || e.Seq == 0 {
+		return
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	lines := bytes.Split(append(l.partial, text...), []byte("\n"))
-	for _, line := range lines[:len(lines)-1] {
-		var e logged
-		if json.Unmarshal(line, &e) == nil && e.Seq > 0 {
-			l.events = append(l.events, e)
-			l.counts[string(e.Type)]++
-			l.counts[string(e.Type)+" "+e.Reason+" "+e.Result]++
-		}
-	}
-	l.partial = lines[len(lines)-1]
-	return len(text), nil
+	l.events = append(l.events, e)
+	l.counts[string(e.Type)]++
+	l.counts[string(e.Type)+" "+e.Reason+" "+e.Result]++
 }
 
 func (l *life) count(kind string) int {

@@ -134,7 +134,7 @@ func (s *soak) life() *life { return s.lives[len(s.lives)-1] }
 
 func (s *soak) start() {
 	s.lives = append(s.lives, &life{counts: map[string]int{}})
-	s.Logs = s.life()
+	s.Logs = doortest.Lines(s.life().take)
 	s.Start()
 	s.board = s.Board()
 	s.archive.Await(len(s.lives), wire.EventStarted, "")
