@@ -22,12 +22,29 @@ type peopleArgs struct {
 	waitFlags
 }
 
+// changeList changes the revocation list and publishes it. The state is nil
+// only if the change was not saved.
+func changeList(ctx context.Context, f *fleet.Fleet, people []string, change func(*fleet.State) error) (*fleet.State, error) {
+	for {
+		saved, saveErr := f.Update(change)
+		if saved == nil {
+			return nil, saveErr
+		}
+		// Trouble with the other files must not keep the list from the broker.
+		sent, err := publish(ctx, f)
+		if err := errors.Join(saveErr, err); err != nil {
+			return saved, err
+		}
+		// A folder that was behind the broker's list may just have been overruled by it.
+		if !slices.ContainsFunc(people, func(person string) bool { return sent.Standing(person) != saved.Standing(person) }) {
+			return sent, nil
+		}
+	}
+}
+
 // change changes the revocation list, publishes it and waits for the doors.
 func (p peopleArgs) change(ctx context.Context, a *app, f *fleet.Fleet, what string, change func(*fleet.State) error) error {
-	if _, err := f.Update(change); err != nil {
-		return err
-	}
-	state, err := publish(ctx, f)
+	state, err := changeList(ctx, f, p.People, change)
 	if err != nil {
 		return err
 	}
@@ -119,13 +136,12 @@ func (c fleetEraseCmd) Run(ctx context.Context, a *app, f *fleet.Fleet) error {
 	if err := confirm(ctx, c.Yes, fmt.Sprintf("The templates of %s will be deleted for good.", listSome(c.People))); err != nil {
 		return err
 	}
-	state, err := f.Update(func(s *fleet.State) error { return s.Revoke(c.People, true) })
-	if err != nil {
-		return err
+	state, publishErr := changeList(ctx, f, c.People, func(s *fleet.State) error { return s.Revoke(c.People, true) })
+	if state == nil {
+		return publishErr
 	}
-	_, publishErr := publish(ctx, f)
 	var result erasure
-	err = withLibrary(f, func(l *library.Library) (err error) {
+	err := withLibrary(f, func(l *library.Library) (err error) {
 		result.Copies, err = c.eraseHere(ctx, f, l)
 		return err
 	})

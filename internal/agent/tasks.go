@@ -11,7 +11,7 @@ import (
 )
 
 // pageBytes is how much of hands or events goes into one reply. Encoded, it
-// stays well under wire.MaxSigned.
+// stays under the 1 MB that NATS allows by default.
 const pageBytes = 256 << 10
 
 func (s *session) enrol(ctx context.Context, c wire.Command) (wire.Reply, error) {

@@ -69,7 +69,8 @@ func Init(dir string, settings Settings) (*Fleet, error) {
 	if err := f.saveSettings(); err != nil {
 		return nil, err
 	}
-	return f, f.save(&State{Format: format, Keys: keys, Doors: map[string]Door{}, Revocations: wire.Revocations{Version: after(0)}})
+	state := &State{Format: format, Keys: keys, Doors: map[string]Door{}, Revocations: wire.Revocations{Version: after(0)}}
+	return f, errors.Join(f.save(state), f.writeNotices(state), f.writeBrokerFiles(state))
 }
 
 // Open reads the settings of the fleet in dir.
@@ -117,6 +118,7 @@ func (f *Fleet) State() (*State, error) {
 
 // Update changes the state, unless change fails, and returns the result. Other
 // programs wait for it, a revocation among them, so change must be quick.
+// A state beside an error was saved, though not all the files that follow from it.
 func (f *Fleet) Update(change func(*State) error) (*State, error) {
 	unlock, err := f.Lock("state")
 	if err != nil {
@@ -130,7 +132,10 @@ func (f *Fleet) Update(change func(*State) error) (*State, error) {
 	if err := change(state); err != nil {
 		return nil, err
 	}
-	return state, f.save(state)
+	if err := f.save(state); err != nil {
+		return nil, err
+	}
+	return state, errors.Join(f.writeNotices(state), f.writeBrokerFiles(state))
 }
 
 // Lock waits until no other program is working on the named part of the folder.
@@ -138,16 +143,12 @@ func (f *Fleet) Lock(part string) (unlock func(), err error) {
 	return lockedfile.MutexAt(f.Path("." + part + ".lock")).Lock()
 }
 
-// save writes the state, and then the files that follow from it.
 func (f *Fleet) save(state *State) error {
 	data, err := json.MarshalIndent(state, "", "  ")
 	if err != nil {
 		return err
 	}
-	if err := disk.Replace(disk.Folder(f.dir), stateFile, disk.Bytes(append(data, '\n'))); err != nil {
-		return err
-	}
-	return errors.Join(f.writeNotices(state), f.writeBrokerFiles(state))
+	return disk.Replace(disk.Folder(f.dir), stateFile, disk.Bytes(append(data, '\n')))
 }
 
 // WritePublic replaces a file of the public folder, readable by a web server.

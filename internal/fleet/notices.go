@@ -53,6 +53,12 @@ func (s *State) Standing(person string) wire.Revocation {
 	return wire.Revocation{}
 }
 
+// Erased reports whether a person was erased, and has not been reinstated since.
+func (s *State) Erased(person string) bool {
+	entry := s.Standing(person)
+	return entry.Revoked && entry.Erased >= entry.Changed
+}
+
 func (s *State) find(person string) (int, bool) {
 	return slices.BinarySearchFunc(s.Revocations.People, person, func(r wire.Revocation, person string) int {
 		return cmp.Compare(r.Person, person)
@@ -75,13 +81,15 @@ func (s *State) Revoke(people []string, erase bool) error {
 			return err
 		}
 		entry := wire.Revocation{Person: person, Revoked: true, Changed: s.Revocations.Version, Erased: s.Standing(person).Erased}
-		if erase {
+		if erase || s.Erased(person) {
 			entry.Erased = s.Revocations.Version
 		}
 		s.put(entry)
 	}
-	_, err := s.Notices() // a list too long to send must not be kept
-	return err
+	if _, err := s.Notices(); err != nil {
+		return fmt.Errorf("%w\nNobody was revoked: take them out of the roster, and push a release", err)
+	}
+	return nil
 }
 
 // Reinstate undoes Revoke, though not an erasure.

@@ -124,6 +124,16 @@ func runFleet(t *testing.T, doors, rounds int) figures {
 		got.inForce = got.inForce.least(inForce)
 		got.confirmed = got.confirmed.least(cost{inForce.wall + rest.wall, inForce.cpu + rest.cpu})
 	}
+	lockdown := measure(t, func() {
+		failures := link.Each(manager.DoorNames(), link.ShortReplies, func(door string) error {
+			_, err := manager.Command(t.Context(), door, wire.Command{Action: wire.Lockdown}, nil)
+			return err
+		})
+		if len(failures) > 0 {
+			t.Errorf("%d doors were not locked down", len(failures))
+		}
+	})
+	t.Logf("%d doors: lockdown confirmed %v", doors, lockdown.wall)
 	t.Logf("%d doors: rollout %v (CPU %v), %d KB a door; bare publish %v (CPU %v); revocation in force %v (CPU %v), confirmed %v",
 		doors, got.rollout.wall, got.rollout.cpu, got.bytes/uint64(doors)>>10, got.bare.wall, got.bare.cpu, got.inForce.wall, got.inForce.cpu, got.confirmed.wall)
 	return got

@@ -54,9 +54,11 @@ func (u *Updater) download(ctx context.Context, wanted target) error {
 		return nil
 	}
 
-	switch reason := wire.AsRefusal(err).Reason; {
-	case reason == wire.CutOff || reason == wire.Stalled || reason == wire.DownloadFailed:
-	case os.Remove(part.file.Name()) == nil && resumed && reason == wire.Altered:
+	reason := wire.AsRefusal(err).Reason
+	if reason == wire.CutOff || reason == wire.Stalled || reason == wire.DownloadFailed {
+		return err
+	}
+	if deleted := os.Remove(part.file.Name()) == nil; deleted && resumed && reason == wire.Altered {
 		// The part is never synced, so a power cut may be to blame, not the server.
 		return u.download(ctx, wanted)
 	}
@@ -155,7 +157,7 @@ func (p *part) Write(data []byte) (int, error) {
 
 // fill takes the rest of the body from r, which must end there.
 func (p *part) fill(r io.Reader) error {
-	if _, err := io.CopyN(p, r, p.whole-p.size); errors.Is(err, io.EOF) {
+	if _, err := io.CopyN(p, r, p.whole-p.size); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return wire.Refuse(wire.CutOff, "the release ends after %d of %d bytes", p.size, p.whole)
 	} else if err != nil {
 		return err

@@ -159,7 +159,7 @@ func (u *Updater) pursue(ctx context.Context, wanted target) {
 	raised := map[wire.RefusalReason]bool{}
 	for wait := rand.N(wanted.spread + 1); sleep(ctx, wait); {
 		err := u.attempt(ctx, wanted)
-		if err == nil {
+		if err == nil || wanted.Version == u.Roster.Status().Version { // a USB stick may have been quicker
 			u.sweep(func(uint64, string) bool { return false })
 			u.setProgress(nil)
 			return

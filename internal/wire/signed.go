@@ -16,9 +16,9 @@ import (
 const SignedFormat = 1
 
 const (
-	// MaxSigned is the size of the largest signed message, in bytes: the
-	// smallest default limit among common brokers, that of NATS.
-	MaxSigned = 1 << 20
+	// MaxSigned is the size of the largest signed message, in bytes. Only a
+	// revocation list comes near it, at some 40,000 people.
+	MaxSigned = 3 << 20
 	// MaxHandovers is how many changes of key a message may carry. Each costs
 	// a door a signature check.
 	MaxHandovers = 64

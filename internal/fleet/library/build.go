@@ -132,7 +132,7 @@ func (l *Library) gallery(d Draft, previous *model.Gallery) (*model.Gallery, err
 			return nil, err
 		}
 		for _, person := range l.state.Revocations.People {
-			if l.isErased(person.Person) {
+			if l.state.Erased(person.Person) {
 				gallery.Remove(person.Person)
 			}
 		}
@@ -140,12 +140,6 @@ func (l *Library) gallery(d Draft, previous *model.Gallery) (*model.Gallery, err
 	default:
 		return previous.Clone(), nil
 	}
-}
-
-// isErased reports whether a person was erased and has not been reinstated.
-func (l *Library) isErased(person string) bool {
-	standing := l.state.Standing(person)
-	return standing.Revoked && standing.Erased > 0
 }
 
 // SourcesHolding returns the model files that releases were made from and that

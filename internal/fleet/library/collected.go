@@ -101,7 +101,7 @@ func (l *Library) Collect(byDoor map[string][]wire.LocalHand) (arrivals []Arriva
 			refused[door] = err
 		}
 		for _, c := range sent {
-			if person := c.hand.Person; !l.isErased(person) && !slices.ContainsFunc(known[person], c.hand.Equal) {
+			if person := c.hand.Person; !l.state.Erased(person) && !slices.ContainsFunc(known[person], c.hand.Equal) {
 				all, arrivals, known[person] = append(all, c), append(arrivals, c.arrival()), append(known[person], c.hand)
 			}
 		}

@@ -139,10 +139,10 @@ func (x exchange) await(ctx context.Context, action wire.Action, prompt func(str
 	}
 }
 
-// How many doors Each works on at once. Short replies are bounded by the time
-// to sign and check them within a nonce's life, and pages by the room for them.
+// How many doors Each works on at once. Short replies are bounded by the queue
+// that Mosquitto keeps by default, and pages by the room for them.
 const (
-	ShortReplies = 250
+	ShortReplies = 1000
 	LongReplies  = 8
 )
 
