@@ -131,6 +131,7 @@ func (d *decoder) hand() Hand {
 	for i, value := range d.bytes(d.scratch[:]) {
 		h.row[i] = max(int8(value), -127) // the kernels take no -128
 	}
+	h.sketch = h.row.Sketch()
 	h.templates = make([]confirm.Template, d.count(MaxTemplates))
 	for i := range h.templates {
 		d.bytes(h.templates[i][:])

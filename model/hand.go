@@ -30,7 +30,8 @@ type Hand struct {
 
 	templates []confirm.Template
 	row       *feature.Row
-	basis     uint64 // the ID of the basis that row was made with
+	sketch    feature.Sketch // of row, and held here so that a search reads them all in order
+	basis     uint64         // the ID of the basis that row was made with
 }
 
 // NewHand makes a hand from patterns of it, and does not enrol it. Of more than
@@ -103,5 +104,6 @@ func (w *workspace) rebase(hand Hand, basis *feature.Basis) Hand {
 	mean.Normalise()
 	hand.row, hand.basis = new(feature.Row), basis.ID()
 	mean.Round(hand.row)
+	hand.sketch = hand.row.Sketch()
 	return hand
 }

@@ -12,8 +12,11 @@ import (
 	"veind/model/kernel"
 )
 
-// A search narrows twice, so that its cost hardly depends on the gallery's size.
+// A search narrows three times, so that its cost hardly depends on the gallery's size.
 const (
+	// longlistLength is how many hands, the nearest by their sketches, are ranked.
+	// Reading every row of 10,000 hands would double the time of an identification.
+	longlistLength = 1024
 	// shortlistLength is how many of the best-ranked hands have their templates glanced at.
 	shortlistLength = 24
 	// finalists is how many of those templates are then compared in full.
@@ -28,6 +31,8 @@ type workspace struct {
 	template  confirm.Template
 	vector    feature.Vector
 	row       feature.Row
+	distances []uint16
+	longlist  []int
 	shortlist []ranked
 	glances   []glance
 	matches   []Match
@@ -66,11 +71,33 @@ func (w *workspace) encode(pattern *vein.Pattern, basis *feature.Basis) {
 	w.vector.Round(&w.row)
 }
 
+// nearest returns the longlist, with every hand that ties for its last place.
+func (w *workspace) nearest(hands []Hand, probe *feature.Row) []int {
+	var counts [feature.Size + 1]int32
+	sketch := probe.Sketch()
+	w.distances, w.longlist = w.distances[:0], w.longlist[:0]
+	for i := range hands {
+		distance := sketch.Distance(&hands[i].sketch)
+		w.distances = append(w.distances, uint16(distance))
+		counts[distance]++
+	}
+	farthest := 0
+	for within := counts[0]; int(within) < min(longlistLength, len(hands)); within += counts[farthest] {
+		farthest++
+	}
+	for i, distance := range w.distances {
+		if int(distance) <= farthest {
+			w.longlist = append(w.longlist, i)
+		}
+	}
+	return w.longlist
+}
+
 // rank sets the shortlist to the hands with the largest entries of H = W·t(z)
 // (equation 7), leaving out one person's.
 func (w *workspace) rank(hands []Hand, probe *feature.Row, except string) {
 	w.shortlist = w.shortlist[:0]
-	for i := range hands {
+	for _, i := range w.nearest(hands, probe) {
 		var score [1]int32
 		kernel.DotsInt8(score[:], hands[i].row[:], probe[:])
 		place := len(w.shortlist)

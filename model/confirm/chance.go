@@ -29,7 +29,7 @@ type patches [rows / patchSide * patchCols]struct {
 func chanceSpread(a, b *patches) float32 {
 	// A patch that the other does not show still counts a little, as a shift may bring it in.
 	const unseen = 0.1
-	var ofA, ofB float32 = 1e-6, 1e-6
+	var ofA, ofB float32 = 1e-4, 1e-4 // so that an empty detail scores nothing
 	for i := range a {
 		ofA += a[i].regularity * min(1, unseen+b[i].seen)
 		ofB += b[i].regularity * min(1, unseen+a[i].seen)

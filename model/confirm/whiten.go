@@ -26,6 +26,8 @@ const (
 	powerSpread = 1.2
 	// powerFloor, a share of the mean power, keeps empty frequencies from being blown up.
 	powerFloor = 0.01
+	// quantisationNoise is about the power that rounding to four bits adds: less is no detail at all.
+	quantisationNoise = 1e-3
 	// fadeWidth, in cells, is how softly a pattern ends. A hard edge would be
 	// whitened into a line, and the outline would count as a vein.
 	fadeWidth = 1.25
@@ -75,8 +77,10 @@ func (w *whitener) whiten(d *detail, t *Template) {
 		}
 	}
 	w.blur.apply(w.fade[:], d.seen[:])
+	// The mean goes too, or its step down to unseen skin would draw the outline.
+	mean := kernel.Dot(g[:], d.seen[:]) / max(kernel.Dot(d.seen[:], d.seen[:]), 1)
 	for i, share := range w.fade {
-		if g[i] *= 2*share - 1; share < 0.5 {
+		if g[i] = (g[i] - mean) * (2*share - 1) * d.seen[i]; share < 0.5 {
 			g[i] = 0
 		}
 	}
@@ -92,7 +96,7 @@ func (w *whitener) whiten(d *detail, t *Template) {
 // flatten divides each wave by the strength of those around it.
 func (w *whitener) flatten() {
 	w.waves.untangle()
-	floor := powerFloor*kernel.Dot(w.waves[:], w.waves[:])/float32(len(w.waves)) + 1e-6
+	floor := powerFloor*kernel.Dot(w.waves[:], w.waves[:])/float32(len(w.waves)) + quantisationNoise
 	for u := range spectrumRows {
 		row, opposite := w.waves.row(u), w.waves.row(spectrumRows-u)
 		for v, wave := range row {

@@ -1,6 +1,8 @@
 package feature
 
 import (
+	"math"
+
 	"veind/internal/vein"
 	"veind/model/csc"
 )
@@ -13,18 +15,16 @@ const (
 	Cells    = GridRows * GridCols
 )
 
-// Pool sums a code on the grid. Each coefficient adds its size, times the
-// weights of its signed filter, to the cells around its needle. The result,
+// Pool sums a code on the grid. Each coefficient adds the root of its size, times
+// the weights of its signed filter, to the cells around its needle. The result,
 // cell after cell with the same number of channels as weights has for a filter,
 // is written to grid.
 func Pool(grid []float32, code []csc.Coefficient, weights []float32) {
 	channels := len(grid) / Cells
 	clear(grid)
 	for _, c := range code {
-		sign, size := 2*int(c.Filter), c.Value
-		if size < 0 {
-			sign, size = sign+1, -size
-		}
+		sign, size := split(c)
+		size = compress(size)
 		weights := weights[sign*channels:][:channels]
 		for _, corner := range cornersOf(int(c.Row), int(c.Col)) {
 			cell := grid[corner.cell*channels:][:channels]
@@ -35,6 +35,23 @@ func Pool(grid []float32, code []csc.Coefficient, weights []float32) {
 	}
 	smooth(grid)
 }
+
+// split returns the number of a coefficient's signed filter, and its size.
+func split(c csc.Coefficient) (sign int, size float32) {
+	if c.Value < 0 {
+		return 2*int(c.Filter) + 1, -c.Value
+	}
+	return 2 * int(c.Filter), c.Value
+}
+
+// knee moves the square root off its vertical tangent, which the label term could not follow.
+const knee = 0.2
+
+// compress is a square root, so that a faint vein counts nearly as much as a strong one.
+func compress(size float32) float32 { return float32(math.Sqrt(float64(size)+knee*knee) - knee) }
+
+// compressSlope is the derivative of compress.
+func compressSlope(size float32) float32 { return 0.5 / (compress(size) + knee) }
 
 // corner is one of the four cells that share a needle.
 type corner struct {
@@ -62,7 +79,7 @@ func between(start, cells int) (cell int, fraction float32) {
 	return cell, float32(centre-cell*cellSide) / cellSide
 }
 
-// smooth blurs the grid by [1 2 1]/2 down and across, so that a vein which has
+// smooth blurs the grid by [1 4 1]/4 down and across, so that a vein which has
 // moved by a cell still counts. The blur is its own transpose.
 func smooth(grid []float32) {
 	cell := len(grid) / Cells
@@ -82,7 +99,7 @@ func smoothAlong(values []float32, step int) {
 				sum += values[i+step]
 			}
 			before = values[i]
-			values[i] += sum / 2
+			values[i] += sum / 4
 		}
 	}
 }

@@ -17,9 +17,9 @@ const (
 // How patterns are coded.
 const (
 	// Lambda is the price of a coefficient, γ in equation 9.
-	Lambda = 0.7
+	Lambda = 0.45
 	// Sweeps is how often the pursuit visits every needle. Ranking gains nothing from more.
-	Sweeps = 2
+	Sweeps = 1
 )
 
 // Vector is t(z): Channels values for each cell of the grid.
@@ -42,27 +42,6 @@ func (b *Basis) Encode(v *Vector, pursuit *csc.Pursuit, pattern *vein.Pattern) {
 func (b *Basis) Describe(v *Vector, code []csc.Coefficient) float32 {
 	Pool(v[:], code, b.projection)
 	return v.Normalise()
-}
-
-// Prices returns the penalty that adds slope·Pool(z) to a pursuit's objective.
-// Pool is linear in the size of each coefficient, so that only changes prices.
-func (b *Basis) Prices(slope Vector) csc.Penalty {
-	smooth(slope[:])
-	return func(row, col int, positive, negative []float32) {
-		var here [Channels]float32
-		for _, corner := range cornersOf(row, col) {
-			for i := range here {
-				here[i] += corner.share * slope[corner.cell*Channels+i]
-			}
-		}
-		for filter := range positive {
-			weights := b.projection[2*filter*Channels:][:2*Channels]
-			for i, value := range here {
-				positive[filter] += value * weights[i]
-				negative[filter] += value * weights[Channels+i]
-			}
-		}
-	}
 }
 
 // Dot returns the scalar product of v and w.

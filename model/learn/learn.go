@@ -20,8 +20,8 @@ import (
 // the fewest that anything can be learned from.
 const BatchSize = 8
 
-// LabelWeight is the usual μ. It moves the price of a coefficient by about a tenth of λ.
-const LabelWeight = 100
+// LabelWeight is the usual μ. It about halves the label loss; at three times this, the linearised term overshoots.
+const LabelWeight = 30
 
 // Options steer a run.
 type Options struct {
@@ -101,7 +101,8 @@ func (b *batch) code(ctx context.Context, basis *feature.Basis, pairs []pair, la
 		pursuit.Code(basis.Dictionary(), pairs[i].one[:], feature.Lambda, feature.Sweeps)
 		var prices csc.Penalty
 		if labelWeight > 0 {
-			prices = basis.Prices(labelSlope(basis, pursuit.Coefficients(), b.rows[:], i, labelWeight))
+			code := pursuit.Coefficients()
+			prices = basis.Prices(labelSlope(basis, code, b.rows[:], i, labelWeight), code)
 		}
 		pursuit.Refine(prices)              // equation 12
 		pursuit.AddGradient(b.gradients[i]) // equation 14

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"veind/internal/parallel"
@@ -24,7 +23,7 @@ const (
 )
 
 // fitProjection finds the channels in which a cell of one view of a hand best
-// agrees with the same cell of another: the leading eigenvectors of their covariance.
+// agrees with the same cell of another: the leading eigenvectors of their cross moments.
 // It is a PCA that noise, which the views do not share, cannot steer.
 func fitProjection(ctx context.Context, dictionary *csc.Dictionary, source *pairSource) (*feature.Basis, error) {
 	var ones, others []*vein.Pattern
@@ -37,7 +36,6 @@ func fitProjection(ctx context.Context, dictionary *csc.Dictionary, source *pair
 	if err != nil {
 		return nil, err
 	}
-	removeMean(cells)
 	count, signs := cells.Dims()
 	var cross mat.Dense
 	cross.Mul(cells.Slice(0, count/2, 0, signs).T(), cells.Slice(count/2, count, 0, signs))
@@ -53,8 +51,8 @@ func fitProjection(ctx context.Context, dictionary *csc.Dictionary, source *pair
 	projection := make([]float32, signs*feature.Channels)
 	for channel := range feature.Channels {
 		k := signs - 1 - channel
-		// Halfway to whitening: the commonest direction of veins should not drown the others.
-		scale := math.Pow(values[signs-feature.Channels]/values[k], 0.25)
+		// Nearly whitened: the first channel is the mean cell, and would drown the others.
+		scale := math.Pow(values[signs-feature.Channels]/values[k], 0.4)
 		for sign := range signs {
 			projection[sign*feature.Channels+channel] = float32(scale * vectors.At(sign, k))
 		}
@@ -82,19 +80,4 @@ func poolCells(ctx context.Context, dictionary *csc.Dictionary, patterns []*vein
 		}
 		return nil
 	})
-}
-
-// removeMean takes the direction of the mean cell out of every cell. Unlike
-// subtracting the mean, this leaves a cell outside the hand at zero.
-func removeMean(cells *mat.Dense) {
-	count, signs := cells.Dims()
-	mean := make([]float64, signs)
-	for i := range count {
-		floats.Add(mean, cells.RawRowView(i))
-	}
-	square := floats.Dot(mean, mean)
-	for i := range count {
-		cell := cells.RawRowView(i)
-		floats.AddScaled(cell, -floats.Dot(cell, mean)/square, mean)
-	}
 }

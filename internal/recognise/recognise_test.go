@@ -1,0 +1,82 @@
+package recognise
+
+import (
+	"errors"
+	"os"
+	"testing"
+
+	"veind/internal/synth"
+	"veind/internal/vein"
+	"veind/model"
+)
+
+func recogniser(t *testing.T, settings vein.Settings) *Recogniser {
+	t.Helper()
+	r, err := New(settings)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(r.Close)
+	return r
+}
+
+func enrolled(t *testing.T, settings vein.Settings, hand *synth.Hand) *model.Gallery {
+	t.Helper()
+	pattern, quality := recogniser(t, settings).Pattern(hand.Shot(0))
+	if pattern == nil {
+		t.Fatal(quality.Verdict)
+	}
+	gallery := model.NewGallery(settings)
+	if err := gallery.Add(gallery.NewHand("ada", "", pattern)); err != nil {
+		t.Fatal(err)
+	}
+	return gallery
+}
+
+// A gallery of one has the lowest threshold, so it is the easiest to fool.
+func TestOnlyTheResidentsVeinsGetIn(t *testing.T) {
+	r := recogniser(t, vein.DefaultSettings())
+	for _, pose := range []vein.Pose{vein.Fist, vein.Open} {
+		resident, stranger := synth.NewHand(1, 0, pose), synth.NewHand(1, 1, pose)
+		gallery := enrolled(t, vein.DefaultSettings(), resident)
+		for name, frame := range map[string]vein.Frame{
+			"resident":         resident.Shot(1),
+			"stranger":         stranger.Shot(1),
+			"no veins":         resident.WithoutVeins().Shot(0),
+			"stranger's veins": resident.WithVeinsOf(stranger).Shot(0),
+			"blank":            vein.NewFrame(640, 480),
+		} {
+			if result := r.Identify(gallery, frame, model.DefaultFalseAccept); result.Match.Accepted != (name == "resident") {
+				t.Errorf("%s, %s: %+v", pose, name, result)
+			}
+		}
+	}
+}
+
+func TestRecogniserFollowsTheGallerysSettings(t *testing.T) {
+	settings, hand := vein.DefaultSettings(), synth.NewHand(1, 0, vein.Fist)
+	settings.Mask, settings.Inner, settings.Outer = vein.BinaryMask, 3, 13
+	gallery := enrolled(t, settings, hand)
+	want := recogniser(t, settings).Identify(gallery, hand.Shot(1), model.DefaultFalseAccept)
+	if got := recogniser(t, vein.DefaultSettings()).Identify(gallery, hand.Shot(1), model.DefaultFalseAccept); got != want || !got.Match.Accepted {
+		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestExtractGoesOnPastBadFrames(t *testing.T) {
+	captures, err := Extract(t.Context(), vein.DefaultSettings(), 3, func(i int) (vein.Frame, error) {
+		switch i {
+		case 0:
+			return vein.Frame{}, os.ErrNotExist
+		case 1:
+			return vein.NewFrame(320, 240), nil
+		}
+		return synth.NewHand(1, 0, vein.Open).Shot(0), nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !errors.Is(captures[0].Err, os.ErrNotExist) || captures[1].Pattern != nil || captures[1].Quality.Verdict != vein.NoHand || captures[2].Pattern == nil {
+		t.Errorf("got %+v", captures)
+	}
+}
