@@ -65,7 +65,7 @@ const (
 // normal quantiles lies above the tail of each camera, as far out as it can be observed.
 const (
 	tailSlope  = 1.6
-	tailOffset = -0.8
+	tailOffset = -0.7
 )
 
 // Threshold returns the score that a stranger reaches against one template with at most the given chance.
