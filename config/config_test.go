@@ -86,7 +86,7 @@ func TestRelativePathsStartAtTheFile(t *testing.T) {
 func TestErrorsNameKeyAndLine(t *testing.T) {
 	for _, c := range []struct{ old, edit, want string }{
 		{`unlock_for`, `unlok_for`, `line 17: lock.unlok_for: unknown key; here there can be driver, type, unlock_for,`},
-		{`[model]`, `[modle]`, `line 12: modle: unknown key`},
+		{`[model]`, `[gallery]`, `line 12: gallery: unknown key`},
 		{`[gpio]`, "[gpio]\nsocket = 'x'", `line 10: gpio.socket: unknown key; it belongs above the first section`},
 		{`[gpio]`, "[gpio]\nrelay = { pin = 'a', colour = 1 }", `line 10: gpio.relay.colour: unknown key`},
 		{`[gpio]`, "[gpio]\nrelay = 17", `line 10: gpio.relay: must be written as {`},

@@ -36,7 +36,6 @@ func openPWM(class, name string) (func(duty float64) error, error) {
 			return nil, err
 		}
 	}
-	// Until udev has been by, the files belong to root.
 	write := func(file string, n int64) error { return writeNumber(dir, file, n) }
 	enabled := false
 	return func(duty float64) error {
@@ -55,6 +54,7 @@ func openPWM(class, name string) (func(duty float64) error, error) {
 	}, nil
 }
 
+// onceGranted waits for udev: until it has been by, a new channel belongs to root.
 func onceGranted(try func() error) error {
 	for deadline := time.Now().Add(udevPatience); ; time.Sleep(udevRetry) {
 		if err := try(); !errors.Is(err, fs.ErrPermission) || time.Now().After(deadline) {

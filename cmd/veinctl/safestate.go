@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime"
@@ -8,32 +9,36 @@ import (
 	"veind/config"
 	"veind/gpio"
 	"veind/internal/board"
+	"veind/internal/unixsock"
 )
 
 type safeStateCmd struct{}
 
 func (safeStateCmd) Help() string {
 	return `A Raspberry Pi keeps driving a pin after its program has died, so the service
-runs this whenever the daemon stops. A running daemon holds the pins, and is left alone.
+runs this whenever the daemon has stopped.
+
+Example:
 
     veinctl safe-state --config /etc/veind/veind.toml`
 }
 
-func (safeStateCmd) Run(a *app) error {
+func (safeStateCmd) Run(ctx context.Context, a *app) error {
 	if runtime.GOOS != "linux" {
 		return errors.New("safe-state works on the door itself, under Linux")
 	}
 	// A mistake elsewhere in the file must not leave the relay on.
 	cfg, configErr := config.Load(a.configPath())
-	wiring := board.Wiring(cfg)
+	if daemon, err := unixsock.Dial(ctx, cfg.Socket); err == nil {
+		daemon.Close()
+		return errors.New("veind is running and has the pins: use 'veinctl lock', or stop it first")
+	}
+	wiring, done := board.Wiring(cfg), "The relay is set to locked; ring, lights and buzzer are off."
 	if cfg.GPIO.Driver == config.SimBoard {
-		wiring = gpio.Wiring{}
+		wiring, done = gpio.Wiring{}, "The board is simulated, so no pin was touched."
 	}
 	if err := errors.Join(gpio.MakeSafe(wiring), configErr); err != nil {
 		return fmt.Errorf("the outputs may not all be safe: %w", err)
 	}
-	if cfg.GPIO.Driver == config.SimBoard {
-		return a.say(map[string]bool{"safe": true}, "The board is simulated, so no pin was touched.")
-	}
-	return a.say(map[string]bool{"safe": true}, "The door is locked; ring, lights and buzzer are off.")
+	return a.say(map[string]bool{"safe": true}, "%s", done)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 
 	"veind/gpio"
 	"veind/internal/unixsock"
@@ -47,7 +48,7 @@ func (c boardCmd) Run(ctx context.Context) error {
 
 	board := gpio.NewRemote(conn)
 	if len(c.Actions) == 0 {
-		return watch(ctx, board)
+		return watch(board)
 	}
 	for _, action := range c.Actions {
 		for _, change := range actions[action] {
@@ -59,10 +60,10 @@ func (c boardCmd) Run(ctx context.Context) error {
 	return nil
 }
 
-func watch(ctx context.Context, board *gpio.Remote) error {
+func watch(board *gpio.Remote) error {
 	for {
 		change, err := board.Next()
-		if ctx.Err() != nil || errors.Is(err, io.EOF) {
+		if errors.Is(err, net.ErrClosed) || errors.Is(err, io.EOF) { // by Ctrl-C, or by the daemon
 			return nil
 		} else if err != nil {
 			return err

@@ -39,8 +39,7 @@ func TestStopsLocked(t *testing.T) {
 	lock := s.watch(wire.LeafLockSet)
 	s.board.Press()
 	s.board.Expect(gpio.Relay, 1)
-	for string(lock.Next().Payload) != "UNLOCK" {
-	}
+	skipTo(lock, "UNLOCK")
 	s.Stop()
 	s.board.Expect(gpio.Relay, 0)
 	lock.Expect("LOCK")

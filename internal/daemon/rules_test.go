@@ -11,11 +11,13 @@ import (
 	"testing"
 	"time"
 
+	"veind/capture"
 	"veind/gpio"
 	"veind/internal/door"
 	"veind/internal/doortest"
 	"veind/internal/journal"
 	"veind/internal/mosquitto/brokertest"
+	"veind/internal/recognise"
 	"veind/internal/rig"
 	"veind/internal/vein"
 	"veind/internal/wire"
@@ -90,8 +92,7 @@ func TestNoOldMessageOrRestartOpensTheDoor(t *testing.T) {
 	s.expectNoUnlock(lock)
 
 	s.Present(ada)
-	for string(lock.Next().Payload) != "UNLOCK" {
-	}
+	skipTo(lock, "UNLOCK")
 	s.Kill()
 	lock.Expect("LOCK") // the will
 	late := s.watch(wire.LeafLockSet)
@@ -105,6 +106,28 @@ func TestNoOldMessageOrRestartOpensTheDoor(t *testing.T) {
 	if grants, unlocks := s.archive.Count(wire.EventIdentify, ""), s.archive.Count(wire.EventUnlock, ""); grants != 1 || unlocks > 1 {
 		t.Errorf("%d decisions and %d unlocks for one hand", grants, unlocks)
 	}
+}
+
+func TestOnlyAFreshSignedCommandOpensTheDoor(t *testing.T) {
+	s := newSite(t, nil)
+	s.Join(s.broker)
+	lock := s.start().watch(wire.LeafLockSet)
+	s.next(wire.EventStarted)
+	s.awaitState(func(wire.State) bool { return true })
+	command := string(s.RecordUnlock(s.broker))
+	s.expectPulse()
+
+	for _, message := range []string{"UNLOCK", strings.Replace(command, "front", "Front", 1), command} {
+		lock.Send(s.Topic(wire.LeafCmd), message, false)
+		s.next(wire.EventCommandRefused)
+	}
+	s.expectStillLocked()
+	lock.Send(s.Topic(wire.LeafCmd), command, true)
+	s.Kill()
+	s.start().next(wire.EventStarted)
+	lock.Send(s.Topic(wire.LeafCmd), command, false)
+	s.next(wire.EventCommandRefused)
+	s.expectStillLocked()
 }
 
 func TestUnlockIsNeverSentLate(t *testing.T) {
@@ -170,7 +193,8 @@ func TestGrantIsOnDiskBeforeTheLockOpens(t *testing.T) {
 	opened, began := false, time.Now()
 	d.door = door.NewController(door.Options{Rules: door.Rules{UnlockFor: time.Second}, Raise: func(wire.Event) {}, Board: spyBoard{pins, func() {
 		opened = true
-		for range d.journal.Read(context.Background(), journal.Query{Result: wire.Granted}) {
+		for _, err := range d.journal.Read(context.Background(), journal.Query{Result: wire.Granted}) {
+			must(t, err)
 			return // a working journal shows nothing before it is on disk
 		}
 		if time.Since(began) < 250*time.Millisecond {
@@ -182,6 +206,35 @@ func TestGrantIsOnDiskBeforeTheLockOpens(t *testing.T) {
 	if (&hands{daemon: d}).admit(model.Match{Accepted: true, Person: "ada"}); !opened {
 		t.Error("the lock did not open")
 	}
+}
+
+func TestTriesShareTheFalseAcceptBudget(t *testing.T) {
+	const budget = 1e-3
+	cfg := doortest.New(t, doortest.Keys{
+		"camera.driver": "sim", "camera.path": "scene.toml", "camera.width": 376, "camera.height": 280, "camera.fps": 120,
+		"model.false_accept": budget,
+	}).Enrol("ada").Config
+	scene := capture.DefaultScene()
+	scene.Show, scene.Seed, scene.Person, scene.Repeat = capture.Hand, 1, stranger, true
+	must(t, scene.Save(cfg.Camera.Path))
+	camera, release, err := OpenCamera(cfg)
+	must(t, err)
+	defer release()
+	gallery, err := model.Load(cfg.Model.Path)
+	must(t, err)
+	recogniser, err := recognise.New(gallery.Settings())
+	must(t, err)
+	defer recogniser.Close()
+
+	must(t, camera.Borrow(t.Context(), func(loan *capture.Loan) error {
+		p, err := loan.Next(t.Context())
+		must(t, err)
+		best, err := (&hands{daemon: &daemon{cfg: cfg}, recogniser: recogniser}).identify(p, gallery)
+		if want := gallery.Threshold(budget / float64(p.Tries)); best.Match.Threshold != want || want <= gallery.Threshold(budget) {
+			t.Errorf("%d tries were each held to %v, want %v", p.Tries, best.Match.Threshold, want)
+		}
+		return err
+	}))
 }
 
 func TestNothingOfAHandLeavesTheDoor(t *testing.T) {

@@ -61,7 +61,12 @@ func (s *site) watch(leaf wire.Leaf) *brokertest.Peer {
 
 func (s *site) awaitStatus(want string) {
 	s.t.Helper()
-	for status := s.watch(wire.LeafStatus); string(status.Next().Payload) != want; {
+	skipTo(s.watch(wire.LeafStatus), want)
+}
+
+func skipTo(peer *brokertest.Peer, want string) {
+	for got := ""; got != want; {
+		got = string(peer.Next().Payload)
 	}
 }
 
@@ -99,17 +104,16 @@ func (s *site) next(of wire.EventType) (e wire.Event) {
 }
 
 // expectDenied expects the next decision to be a denial.
-func (s *site) expectDenied(reason string) wire.Event {
+func (s *site) expectDenied(reason string) {
 	s.t.Helper()
 	e := s.next(wire.EventIdentify)
 	if e.Result != wire.Denied || e.Reason != reason {
 		s.t.Fatalf("got %+v, want a denial for %s", e, reason)
 	}
-	return e
 }
 
 // admit presents a resident, and follows the door until it has locked again.
-func (s *site) admit(person int) wire.Event {
+func (s *site) admit(person int) {
 	s.t.Helper()
 	s.Present(person)
 	e := s.next(wire.EventIdentify)
@@ -117,7 +121,6 @@ func (s *site) admit(person int) wire.Event {
 		s.t.Fatalf("got %+v, want a grant", e)
 	}
 	s.expectPulse()
-	return e
 }
 
 // expectPulse expects the relay to go on and off. The slack is for a busy

@@ -13,6 +13,10 @@ import (
 // tick is how often the switches are read, and so how late a relock can be.
 const tick = 10 * time.Millisecond
 
+// soundTicks is how long the board must work before its fault is over, so that
+// a loose wire is one fault and not a hundred a second.
+const soundTicks = int(5 * time.Second / tick)
+
 // Board is the door's wires.
 type Board interface {
 	Poll(now time.Duration) (gpio.Inputs, error)
@@ -33,7 +37,7 @@ type Options struct {
 	Board   Board
 	Network NetworkLock // or nil
 	Raise   func(wire.Event)
-	// Beat, at every tick, gets the board's error or nil.
+	// Beat is called at every tick, with the board's latest error if it had one lately.
 	Beat func(error)
 }
 
@@ -66,8 +70,14 @@ func (c *Controller) Run(ctx context.Context) {
 	defer c.tell(func(time.Duration) { c.machine.Stop() })
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
-	for {
-		c.o.Beat(c.apply(c.sense))
+	var fault error
+	for sound := 0; ; sound++ {
+		if err := c.apply(c.sense); err != nil {
+			fault, sound = err, 0
+		} else if sound >= soundTicks {
+			fault = nil
+		}
+		c.o.Beat(fault)
 		select {
 		case <-ctx.Done():
 			return

@@ -72,3 +72,29 @@ func TestControllerWorksBothLocks(t *testing.T) {
 		}
 	})
 }
+
+// looseWire fails every other poll, for a while.
+type looseWire struct {
+	Board
+	polls int
+}
+
+func (w *looseWire) Poll(time.Duration) (gpio.Inputs, error) {
+	if w.polls++; w.polls < 100 && w.polls%2 == 1 {
+		return gpio.Inputs{}, errors.New("EIO")
+	}
+	return gpio.Inputs{}, nil
+}
+
+func TestLooseWireIsOneFault(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		board, _ := gpio.NewSim(gpio.Wiring{})
+		ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+		defer stop()
+		var faulty []bool
+		NewController(Options{Board: &looseWire{Board: board}, Beat: func(err error) { faulty = append(faulty, err != nil) }}).Run(ctx)
+		if got := slices.Compact(faulty); !slices.Equal(got, []bool{true, false}) {
+			t.Errorf("the fault went %v", got)
+		}
+	})
+}

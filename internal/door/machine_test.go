@@ -253,14 +253,15 @@ func TestNeverUnlockedWithoutACause(t *testing.T) {
 func TestDelayGrowsAndIsForgotten(t *testing.T) {
 	d := Delay{Limit: 5, First: 2 * time.Second, Max: 10 * time.Second}
 	var now time.Duration
-	try := func(seconds ...time.Duration) {
+	try := func(seconds ...int) {
 		t.Helper()
-		for i, want := range seconds {
+		for i, length := range seconds {
+			want := time.Duration(length) * time.Second
 			d.Stranger(now)
-			if got := d.Remaining(now); got != want*time.Second {
-				t.Fatalf("stranger %d: got %v, want %ds", i+1, got, want)
+			if got := d.Remaining(now); got != want {
+				t.Fatalf("stranger %d: got %v, want %v", i+1, got, want)
 			}
-			now += want * time.Second
+			now += want
 		}
 	}
 	try(0, 0, 0, 0, 2, 4, 8, 10, 10)

@@ -49,6 +49,7 @@ type Door struct {
 
 	t       testing.TB
 	log     logBuffer
+	fleet   string // its folder, after Join
 	systemd net.PacketConn
 	daemon  *exec.Cmd
 	exited  <-chan struct{}
@@ -227,6 +228,9 @@ func (d *Door) Command(program string, args ...string) *exec.Cmd {
 	d.t.Helper()
 	cmd := exec.Command(filepath.Join(Programs(d.t), program), args...)
 	cmd.Env = append(os.Environ(), "VEIND_CONFIG="+d.ConfigPath, "GORACE=atexit_sleep_ms=0")
+	if d.fleet != "" {
+		cmd.Env = append(cmd.Env, "VEIND_FLEET="+d.fleet)
+	}
 	return cmd
 }
 

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -30,15 +29,7 @@ type site struct {
 
 func newSite(t *testing.T, keys doortest.Keys) *site {
 	s := &site{Door: doortest.New(t, keys), t: t, dir: t.TempDir(), broker: brokertest.Start(t, mosquitto.Options{})}
-	fleet := filepath.Join(s.dir, "fleet")
-	t.Setenv("VEIND_FLEET", fleet)
-	files := httptest.NewServer(http.FileServer(http.Dir(filepath.Join(fleet, "public"))))
-	t.Cleanup(files.Close)
-
-	s.Ctl("fleet", "init", "hq", "--broker", s.broker.URL(), "--url", files.URL)
-	s.Ctl("fleet", "door", "add", "front", "--output", s.dir)
-	s.Ctl("join", filepath.Join(s.dir, "veind.hq.front.bundle"))
-
+	s.Join(s.broker)
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	must(t, free.Close())

@@ -109,14 +109,9 @@ func (s *soak) prepare() {
 	s.archive = s.Archive(s.broker)
 	s.start()
 	s.push(s.model, s.names)
-	commands := brokertest.Watch(s.t, s.broker, s.Topic(wire.LeafCmd))
-	s.Ctl("fleet", "unlock", "front")
+	s.command = s.RecordUnlock(s.broker)
 	s.board.Expect(gpio.Relay, 1)
 	s.board.Expect(gpio.Relay, 0)
-	commands.Send(s.Topic(wire.LeafCmd), "end", false)
-	for m := commands.Next(); string(m.Payload) != "end"; m = commands.Next() {
-		s.command = m.Payload
-	}
 }
 
 // draw saves a shot at half size and uncompressed, so that the soak's time goes
