@@ -7,7 +7,7 @@ LINT := bin/tools/golangci-lint-$(LINT_VERSION)
 # The packages with assembly in or under them, tested on every set of kernels.
 VECTOR := ./model/...
 
-.PHONY: build demo test lint generate clean
+.PHONY: build demo test soak lint generate clean
 
 build:
 	@scripts/require build
@@ -24,6 +24,10 @@ test:
 	go test -trimpath $$(scripts/race-flag) ./...
 	go test -trimpath -tags noasm $(VECTOR)
 	CGO_ENABLED=0 GOARCH=arm64 go test -trimpath -short -exec 'qemu-aarch64 -cpu cortex-a53' $(VECTOR)
+
+soak:
+	@scripts/require build broker test
+	go test -trimpath -tags long -run Soak -timeout 30m -v ./internal/soak
 
 lint: $(LINT)
 	@scripts/require build
