@@ -93,7 +93,7 @@ func (p pushFlags) stage(ctx context.Context, f *fleet.Fleet, l *library.Library
 		return err
 	}
 	if err := l.CheckServed(ctx, version); err != nil {
-		return fmt.Errorf("%w\nNothing was announced. Upload %s, or run 'veinctl fleet serve'; then run 'veinctl fleet push'.", err, l.Path(version))
+		return fmt.Errorf("%w\nNothing was announced. Upload %s, or run 'veinctl fleet serve'; then run 'veinctl fleet push'", err, l.Path(version))
 	}
 	return nil
 }

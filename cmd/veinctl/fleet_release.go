@@ -93,7 +93,7 @@ func printSummary(s library.Summary, pushing bool) error {
 	table := cli.NewTable(os.Stdout)
 	list := func(label string, names []string, note string) {
 		if len(names) > 0 {
-			table.Row(label, listSome(names)+note)
+			table.Row(label, strings.Join(names, ", ")+note)
 		}
 	}
 	list("Added", s.Added, "")
@@ -113,6 +113,7 @@ func printSummary(s library.Summary, pushing bool) error {
 	}
 	list("Rows without hands", s.RowsWithoutHands, " (enrol them, or collect)")
 	list("Hands without rows", s.HandsWithoutRows, " (refused at every door; 'erase' deletes them)")
+	list("No such duress hand", s.DuressUnknown, " (none of their hands has that label, so none raises the alarm)")
 	list("Revoked", s.Revoked, " (refused despite their rows)")
 	list("Unknown doors", s.UnknownDoors, " (named in the roster or rules, but not in the fleet)")
 	if err := table.Flush(); err != nil {

@@ -123,7 +123,8 @@ func TestRefusedReleases(t *testing.T) {
 		}},
 		{"an endless download", wire.Endless, nil, func(s *scene) {
 			s.serveHalf(func(w http.ResponseWriter, _ *http.Request) {
-				for err := error(nil); err == nil; _, err = w.Write(s.body) {
+				for err := error(nil); err == nil; {
+					_, err = w.Write(s.body)
 				}
 			})
 		}},

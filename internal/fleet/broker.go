@@ -15,7 +15,7 @@ import (
 	"veind/internal/wire"
 )
 
-// BrokerFolder, in the fleet's folder, holds Mosquitto's acl and passwords
+// BrokerFolder is the part of the fleet's folder with Mosquitto's acl and passwords
 // files. Each ends with the lines of the file of the same name plus ".extra",
 // if there is one.
 const BrokerFolder = "mosquitto"

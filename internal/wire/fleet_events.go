@@ -1,6 +1,6 @@
 package wire
 
-// LeafReport, under veind/<site>/<door>/, carries the door's retained Report.
+// LeafReport carries a door's retained Report, under veind/<site>/<door>/.
 const LeafReport Leaf = "report"
 
 // Events of a door in a fleet. A refusal has a RefusalReason as its Reason.

@@ -42,7 +42,7 @@ type statement struct {
 	Content json.RawMessage `json:"content"`
 }
 
-// Handover, signed with a site's key, names the key that replaces it.
+// Handover names the key that replaces the one that signed it.
 type Handover struct {
 	Key minisign.PublicKey `json:"key"`
 }

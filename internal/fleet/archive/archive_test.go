@@ -42,7 +42,7 @@ func encode(t *testing.T, e wire.Event) []byte {
 func TestRepeatsAreDroppedByDoorAndEpoch(t *testing.T) {
 	var repeats Repeats
 	var fresh []string
-	for _, name := range strings.Fields("ax1 ax2 ax1 bx1 ay3 ax2 ax3 ay3") {
+	for name := range strings.FieldsSeq("ax1 ax2 ax1 bx1 ay3 ax2 ax3 ay3") {
 		if _, ok := repeats.Fresh(name[:1], encode(t, wire.Event{Epoch: name[1:2], Seq: uint64(name[2] - '0')})); ok {
 			fresh = append(fresh, name)
 		}

@@ -5,6 +5,7 @@
 package fleettest
 
 import (
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"net/http"
@@ -54,11 +55,9 @@ func StartBroker(t testing.TB, dir string) *mosquitto.Broker {
 	t.Helper()
 	files := filepath.Join(dir, fleet.BrokerFolder)
 	Must(t, os.MkdirAll(files, 0o700))
-	config := "allow_anonymous false\n"
-	for option, name := range map[string]string{"acl_file": "acl", "password_file": "passwords"} {
-		Must(t, os.WriteFile(filepath.Join(files, name), nil, 0o600))
-		config += fmt.Sprintln(option, filepath.Join(files, name))
-	}
+	acl, passwords := filepath.Join(files, "acl"), filepath.Join(files, "passwords")
+	Must(t, errors.Join(os.WriteFile(acl, nil, 0o600), os.WriteFile(passwords, nil, 0o600)))
+	config := fmt.Sprintf("allow_anonymous false\nacl_file %s\npassword_file %s\n", acl, passwords)
 	return brokertest.Start(t, mosquitto.Options{Config: config})
 }
 

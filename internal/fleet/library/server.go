@@ -65,7 +65,7 @@ func (l *Library) served(ctx context.Context, version uint64) (same bool, err er
 	theirs, theirErr := release.ReadHeader(bufio.NewReader(served))
 	file, err := os.Open(l.Path(version))
 	if err != nil {
-		return false, nil //nolint:nilerr // the server has what is gone here
+		return false, nil // the server has what is gone here
 	}
 	defer file.Close()
 	ours, err := release.ReadHeader(bufio.NewReader(file))

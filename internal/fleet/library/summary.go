@@ -30,6 +30,8 @@ type Summary struct {
 
 	RowsWithoutHands []string `json:"rows_without_hands"`
 	HandsWithoutRows []string `json:"hands_without_rows"`
+	// DuressUnknown have hands, but none with the label of their duress hand.
+	DuressUnknown []string `json:"duress_unknown"`
 	// Revoked have a row, and stay out all the same.
 	Revoked []string `json:"revoked"`
 	// UnknownDoors are named by a row or a rule, and are not in the fleet.
@@ -60,8 +62,11 @@ func (l *Library) summarise(version uint64, before, next release.Contents, colle
 		} else if len(what) > 0 {
 			s.Changed = append(s.Changed, Change{id, what})
 		}
+		duress := next.Rules.People[id].DuressHand
 		if len(newHands[id]) == 0 {
 			s.RowsWithoutHands = append(s.RowsWithoutHands, id)
+		} else if duress != "" && !slices.ContainsFunc(newHands[id], func(h model.Hand) bool { return strings.EqualFold(h.Label, duress) }) {
+			s.DuressUnknown = append(s.DuressUnknown, id)
 		}
 		if l.state.Standing(id).Revoked {
 			s.Revoked = append(s.Revoked, id)
