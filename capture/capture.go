@@ -57,7 +57,7 @@ type Options struct {
 	Near func() bool
 
 	// OnHealth is called with nil when the camera becomes ready for hands, and
-	// with the cause when it fails; never twice in a row with the same news.
+	// with the cause when it fails, or fails in a new way.
 	OnHealth func(error)
 	// OnBeat is called, from any goroutine, at least every ten seconds for as
 	// long as Run is not stuck, also while the camera is faulty or borrowed.

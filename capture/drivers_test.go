@@ -112,13 +112,13 @@ func TestAnUnpluggedCameraIsReportedAndReopened(t *testing.T) {
 		must(t, os.Remove(d.world.file("scene.toml")))
 		must(t, os.Mkdir(d.world.file("hands"), 0o700))
 		must(t, os.Remove(d.world.file("unplugged")))
-		must(t, receive(t, d.health))
+		d.recovers()
 		d.show(1)
 		receive(t, d.served).is(t, 1)
 	})
 }
 
-func TestAHungOrFrozenCameraIsReportedOnceAndReopened(t *testing.T) {
+func TestAHungOrFrozenCameraIsReportedAndReopened(t *testing.T) {
 	eachLiveDriver(t, func(t *testing.T, d *terminal) {
 		for want, scene := range map[error]Scene{errStalled: {Hung: true}, errFrozen: {Frozen: true}} {
 			d.set(func(s *Scene) { s.Hung, s.Frozen = scene.Hung, scene.Frozen })
@@ -129,7 +129,7 @@ func TestAHungOrFrozenCameraIsReportedOnceAndReopened(t *testing.T) {
 				t.Errorf("the ring is left at %v", level)
 			}
 			d.set(func(s *Scene) { s.Hung, s.Frozen = false, false })
-			must(t, receive(t, d.health))
+			d.recovers()
 		}
 		d.show(1)
 		receive(t, d.served).is(t, 1)

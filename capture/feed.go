@@ -3,7 +3,6 @@ package capture
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -91,7 +90,7 @@ func (f *feed) deliver(width, height int, fill func(vein.Frame)) {
 	}
 }
 
-var errStalled = errors.New("the camera has stalled")
+var errStalled = errors.New("the camera has stalled: it sends no frames")
 
 // read waits for the next frame to arrive, and reuses the pixels of into.
 func (f *feed) read(ctx context.Context, into *vein.Frame) error {
@@ -105,7 +104,7 @@ func (f *feed) read(ctx context.Context, into *vein.Frame) error {
 	case <-f.ended:
 		return f.err
 	case <-stalled.C:
-		return fmt.Errorf("%w: no frame for %v", errStalled, f.patience)
+		return errStalled
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}

@@ -98,6 +98,15 @@ func receive[T any](t testing.TB, from <-chan T) T {
 	}
 }
 
+// recovers waits for the camera to work, whatever else it fails with first.
+func (d *terminal) recovers() {
+	for deadline := time.Now().Add(testPatience); receive(d.t, d.health) != nil; {
+		if time.Now().After(deadline) {
+			d.t.Fatal("the camera does not recover")
+		}
+	}
+}
+
 func (d *terminal) set(change func(*Scene)) {
 	d.t.Helper()
 	change(&d.scene)

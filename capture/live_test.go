@@ -31,9 +31,10 @@ func TestAHandThatStaysGetsOneDecision(t *testing.T) {
 				for person := 1; person <= 2; person++ {
 					d.show(person)
 					must(t, receive(t, d.served).err)
-					time.Sleep(maxStay)
 					d.quiet()
 				}
+				time.Sleep(maxStay)
+				d.quiet()
 			})
 		})
 	}
@@ -74,8 +75,9 @@ func TestDawnAndDuskAreNotHands(t *testing.T) {
 		d := start(t, w, o, nil)
 		for step := range 40 {
 			d.set(func(s *Scene) { s.Gamma, s.Daylight = 2.2, math.Pow(float64(step)/60, 2.2) })
-			d.quiet()
+			time.Sleep(time.Second)
 		}
+		d.quiet()
 		d.show(1)
 		must(t, receive(t, d.served).err)
 
@@ -291,12 +293,10 @@ func TestTheOnTimeLimitNeedsNoLoop(t *testing.T) {
 			must(t, l.set(1, true))
 			time.Sleep(time.Second)
 		}
-		if most := time.Since(began)/2 + l.limit; ring.total > most {
-			t.Errorf("bright for %v of %v", ring.total, time.Since(began))
-		}
+		most := time.Since(began)/2 + 2*l.limit
 		time.Sleep(time.Hour) // the loop hangs with the ring bright
-		if ring.now() != 0 || ring.longest > l.limit {
-			t.Errorf("left at %v, and bright for %v", ring.now(), ring.longest)
+		if ring.now() != 0 || ring.longest > l.limit || ring.total > most {
+			t.Errorf("left at %v; bright for %v at a stretch, and %v in all", ring.now(), ring.longest, ring.total)
 		}
 	})
 }
@@ -332,6 +332,11 @@ func TestTheBeatGoesOnThroughFaultsAndLoans(t *testing.T) {
 		must(t, beating(nil))
 		if len(d.health) != 1 {
 			t.Errorf("one fault was reported %d times", len(d.health))
+		}
+		<-d.health
+		d.set(func(s *Scene) { s.Gamma = 0 })
+		if err := receive(t, d.health); err == nil || !strings.Contains(err.Error(), "gamma") {
+			t.Errorf("the new cause is %v", err)
 		}
 	})
 }

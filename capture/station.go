@@ -46,8 +46,7 @@ type Station struct {
 	turn    chan struct{} // full while the loop or a borrower uses the source
 	lent    atomic.Bool
 
-	// What OnHealth was last told. These too belong to the holder of the turn.
-	reported, failing bool
+	health string // what OnHealth was last told; it too belongs to the holder of the turn
 }
 
 // New returns a station. A camera that is missing is no error here: the door
@@ -108,14 +107,17 @@ func (s *Station) poll(ctx context.Context) (*Presentation, error) {
 	return p, err
 }
 
-// report tells OnHealth of a change between working and failing.
+// report tells OnHealth of a change.
 func (s *Station) report(ctx context.Context, err error) {
 	if ctx.Err() != nil {
 		return
 	}
-	news := !s.reported || s.failing != (err != nil)
-	s.reported, s.failing = true, err != nil
-	if news && s.options.OnHealth != nil {
+	health := "working"
+	if err != nil {
+		health = err.Error()
+	}
+	if health != s.health && s.options.OnHealth != nil {
+		s.health = health
 		s.options.OnHealth(err)
 	}
 }

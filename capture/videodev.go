@@ -57,13 +57,15 @@ type videoDevice struct {
 }
 
 func openVideoDevice(path string) (*videoDevice, error) {
-	file, err := os.OpenFile(path, os.O_RDWR|unix.O_NONBLOCK, 0)
+	// Not os.OpenFile: the runtime would poll the node, and that starts some
+	// drivers streaming to this descriptor, which shuts OpenCV out.
+	fd, err := unix.Open(path, unix.O_RDWR|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil, err
+		return nil, &os.PathError{Op: "open", Path: path, Err: err}
 	}
-	d := &videoDevice{File: file}
+	d := &videoDevice{File: os.NewFile(uintptr(fd), path)}
 	if err := d.ioctl(vidiocQueryCap, unsafe.Pointer(&d.capability)); err != nil || d.capability.deviceCaps&capVideoCapture == 0 {
-		file.Close()
+		d.Close()
 		return nil, fmt.Errorf("%s is not a camera", path)
 	}
 	return d, nil

@@ -161,7 +161,7 @@ func TestAStrangersHandCannotVouchForTheMirror(t *testing.T) {
 }
 
 func TestAMuddledTechnicianIsWaitedFor(t *testing.T) {
-	atSite(t, nil, func(t *testing.T, s *site) {
+	atSite(t, func(o *capture.Options) { o.Width, o.Height = 160, 120 }, func(t *testing.T, s *site) {
 		s.scene.Gamma, s.scene.Vignetting = 2.2, 0.5
 		var prompts []time.Duration
 		began, done := time.Now(), make(chan struct{})
@@ -184,7 +184,7 @@ func TestAMuddledTechnicianIsWaitedFor(t *testing.T) {
 }
 
 func TestAnUnfinishedCalibrationChangesNothing(t *testing.T) {
-	atSite(t, func(o *capture.Options) { o.Width, o.Height = 160, 120 }, func(t *testing.T, s *site) {
+	atSite(t, func(o *capture.Options) { o.Width, o.Height, o.FPS = 160, 120, 3 }, func(t *testing.T, s *site) {
 		unchanged := func(ctx context.Context, technician func(control.Note), want string) {
 			t.Helper()
 			before := s.camera.Tuning()

@@ -82,7 +82,7 @@ func (s *site) restart() {
 func (s *site) show(subject capture.Subject, person, shot int) {
 	s.scene.Show, s.scene.Person, s.scene.Shot = subject, person, shot
 	must(s.t, s.scene.Save(s.options.Path))
-	time.Sleep(time.Second / 10) // for the camera to read it
+	time.Sleep(2 * time.Second / time.Duration(s.options.FPS)) // for the camera to read it
 }
 
 // present shows one hand. If the camera does not take it for one, judge is never called.
