@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"context"
 	"errors"
 	"io"
 	"os"
@@ -15,7 +14,6 @@ import (
 	"veind/gpio"
 	"veind/internal/door"
 	"veind/internal/doortest"
-	"veind/internal/journal"
 	"veind/internal/mosquitto/brokertest"
 	"veind/internal/recognise"
 	"veind/internal/rig"
@@ -193,11 +191,9 @@ func TestGrantIsOnDiskBeforeTheLockOpens(t *testing.T) {
 	opened, began := false, time.Now()
 	d.door = door.NewController(door.Options{Rules: door.Rules{UnlockFor: time.Second}, Raise: func(wire.Event) {}, Board: spyBoard{pins, func() {
 		opened = true
-		for _, err := range d.journal.Read(context.Background(), journal.Query{Result: wire.Granted}) {
-			must(t, err)
-			return // a working journal shows nothing before it is on disk
-		}
-		if time.Since(began) < 250*time.Millisecond {
+		file, err := os.ReadFile(filepath.Join(d.cfg.StateDir, "journal.db"))
+		must(t, err)
+		if !strings.Contains(string(file), wire.Granted) && time.Since(began) < 250*time.Millisecond {
 			t.Error("the lock opened first")
 		}
 	}}})
