@@ -56,7 +56,7 @@ type Attempt struct {
 	passes [len(checkedRates)]bool
 }
 
-// checkedRates are false-accept rates that a few hundred strangers can test, loosest first.
+// checkedRates are false-accept rates that a few hundred strangers can test.
 var checkedRates = [...]float64{1e-2, 1e-3}
 
 // probe is one frame, ready to be tried in every round.
@@ -182,11 +182,9 @@ func (e *evaluation) attempt(m matcher, p probe, role Role) Attempt {
 		a.Rank = 1
 	case role == Resident:
 		a.Rank = 1 + slices.IndexFunc(m.Candidates(p.Pattern, e.FalseAccept), func(c model.Match) bool { return c.Person == a.Person })
-	case role == Stranger && p.Variant == Variant{} && e.Method.decides:
+	case role == Stranger:
 		for i, rate := range checkedRates {
-			if a.passes[i] = m.Identify(p.Pattern, rate).Accepted; !a.passes[i] {
-				break
-			}
+			a.passes[i] = match.Score >= m.Threshold(rate)
 		}
 	}
 	return a

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 
 	"veind/internal/vein"
@@ -61,6 +62,8 @@ type ranker struct {
 }
 
 func (r ranker) Len() int { return len(r.hands) }
+
+func (r ranker) Threshold(float64) float64 { return math.Inf(1) }
 
 func (r ranker) Identify(pattern *vein.Pattern, _ float64) model.Match {
 	return r.Candidates(pattern, 0)[0]

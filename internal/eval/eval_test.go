@@ -124,6 +124,7 @@ type spy struct {
 }
 
 func (s spy) Len() int                                        { return 1 }
+func (s spy) Threshold(float64) float64                       { return 1 }
 func (s spy) Candidates(*vein.Pattern, float64) []model.Match { return nil }
 
 func (s spy) Identify(pattern *vein.Pattern, _ float64) model.Match {

@@ -21,6 +21,7 @@ type Method struct {
 // matcher is a trained method. A *model.Gallery is one.
 type matcher interface {
 	Len() int
+	Threshold(falseAccept float64) float64
 	Identify(pattern *vein.Pattern, falseAccept float64) model.Match
 	Candidates(pattern *vein.Pattern, falseAccept float64) []model.Match
 }
