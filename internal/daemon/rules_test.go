@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -188,19 +189,27 @@ func TestGrantIsOnDiskBeforeTheLockOpens(t *testing.T) {
 	must(t, errors.Join(os.Mkdir(d.cfg.StateDir, 0o700), d.openJournal()))
 	defer d.journal.Close()
 
-	opened, began := false, time.Now()
-	d.door = door.NewController(door.Options{Rules: door.Rules{UnlockFor: time.Second}, Raise: func(wire.Event) {}, Board: spyBoard{pins, func() {
-		opened = true
+	var (
+		label  string
+		began  time.Time
+		opened int
+	)
+	d.door = door.NewController(door.Options{Rules: door.Rules{UnlockFor: time.Hour}, Raise: func(wire.Event) {}, Board: spyBoard{pins, func() {
+		opened++
 		file, err := os.ReadFile(filepath.Join(d.cfg.StateDir, "journal.db"))
 		must(t, err)
-		if !strings.Contains(string(file), wire.Granted) && time.Since(began) < 250*time.Millisecond {
+		if !strings.Contains(string(file), label) && time.Since(began) < 250*time.Millisecond {
 			t.Error("the lock opened first")
 		}
 	}}})
 	d.openRoster()
-	began = time.Now()
-	if (&hands{daemon: d}).admit(model.Match{Accepted: true, Person: "ada"}); !opened {
-		t.Error("the lock did not open")
+	const grants = 20 // since the disk may win one race even if nobody waits for it
+	for n := range grants {
+		label, began = fmt.Sprintf("hand %d of %d", n, grants), time.Now()
+		(&hands{daemon: d}).admit(model.Match{Accepted: true, Person: "ada", Hand: label})
+	}
+	if opened != grants {
+		t.Errorf("the lock opened %d times", opened)
 	}
 }
 
