@@ -1,0 +1,157 @@
+package backup
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"filippo.io/age"
+
+	"veind/internal/access"
+	"veind/internal/control"
+	"veind/internal/disk"
+	"veind/internal/disk/disktest"
+	"veind/internal/member"
+	"veind/internal/rig"
+	"veind/internal/roster"
+	"veind/internal/wire"
+)
+
+const passphrase = "lamp otter violin gravel"
+
+var (
+	addGolden = flag.String("add-golden", "", "write a backup in the present format to this new file")
+	made      = time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newDoor() Door {
+	return Door{
+		Site: "hq", Name: "front", Dir: new(disktest.Dir), Files: []string{member.File, "calibration"},
+		Roster: roster.Open(roster.Options{Dir: new(disktest.Dir), Door: "front"}),
+	}
+}
+
+// backUpBusyDoor has one of everything in it, with generated hands.
+func backUpBusyDoor(t *testing.T) []byte {
+	gallery, err := rig.Enrol(t.Context(), "ada", "bea")
+	must(t, err)
+	d := newDoor()
+	must(t, d.Roster.Enrol(gallery.Hands()[0], &access.Person{Name: "Ada Lovelace"}))
+	gallery.Remove("ada")
+	must(t, d.Roster.Install(roster.Release{Version: 3, Gallery: gallery}))
+	must(t, d.Roster.Remove("cy"))
+	must(t, disk.Replace(d.Dir, member.File, disk.Bytes([]byte("keys"))))
+	var file bytes.Buffer
+	must(t, d.Write(&file, passphrase, made))
+	return file.Bytes()
+}
+
+func restore(t *testing.T, d Door, file []byte, passphrase string) (control.Restoration, error) {
+	return d.Restore(t.Context(), bytes.NewReader(file), control.RestoreRequest{Passphrase: passphrase, Commit: true}, func(int, int) {})
+}
+
+// Every file in testdata was written by some version, and must open in all later ones.
+func TestFreshAndGoldenBackupsRestore(t *testing.T) {
+	files := [][]byte{backUpBusyDoor(t)}
+	if *addGolden != "" {
+		must(t, os.WriteFile(*addGolden, files[0], 0o644))
+	}
+	golden, _ := filepath.Glob("testdata/*.backup")
+	if len(golden) < format {
+		t.Fatalf("format %d has no golden backup: add one with -add-golden", format)
+	}
+	for _, path := range golden {
+		file, err := os.ReadFile(path)
+		must(t, err)
+		files = append(files, file)
+	}
+	for _, file := range files {
+		d := newDoor()
+		got, err := restore(t, d, file, passphrase)
+		must(t, err)
+		want := control.Restoration{
+			Made: made, People: []string{"ada", "bea"}, Removed: []string{"cy"}, Version: 3,
+			AwaitsFleet: true, Files: []string{member.File}, Committed: true,
+		}
+		if keys, _ := disk.ReadFile(d.Dir, member.File); !reflect.DeepEqual(got, want) || string(keys) != "keys" {
+			t.Errorf("got %+v and the file %q, want %+v", got, keys, want)
+		}
+		if d.Roster.Decide("ada", "", made, true).Allowed {
+			t.Error("a fleet's door served before it had the list of removals")
+		}
+		must(t, d.Roster.ApplyRevocations(wire.Revocations{}, true))
+		if decision := d.Roster.Decide("ada", "", made, true); !decision.Allowed || decision.Name != "Ada Lovelace" || d.Roster.Gallery().Len() != 2 {
+			t.Errorf("%+v, with %d hands", decision, d.Roster.Gallery().Len())
+		}
+	}
+}
+
+// seal encrypts as Write does, with so much work asked of whoever opens it.
+func seal(t *testing.T, work int, write func(io.Writer) error) []byte {
+	recipient, err := age.NewScryptRecipient(passphrase)
+	must(t, err)
+	recipient.SetWorkFactor(work)
+	var file bytes.Buffer
+	w, err := age.Encrypt(&file, recipient)
+	must(t, err)
+	must(t, errors.Join(write(w), w.Close()))
+	return file.Bytes()
+}
+
+func sealManifest(t *testing.T, manifest string) []byte {
+	return seal(t, 1, func(w io.Writer) error {
+		_, err := io.WriteString(w, manifest+"\n")
+		return errors.Join(err, newDoor().Roster.Export(w))
+	})
+}
+
+func TestRefusalsChangeNothing(t *testing.T) {
+	good := sealManifest(t, `{"format":1,"site":"hq","door":"front","files":{"calibration":"eA=="}}`)
+	changed := slices.Clone(good)
+	changed[len(changed)-20] ^= 1
+	for _, c := range []struct {
+		file             []byte
+		passphrase, want string
+	}{
+		{good, "another passphrase", "does not open"},
+		{good[:len(good)-1], passphrase, "cannot be read"},
+		{changed, passphrase, "cannot be read"},
+		{nil, passphrase, "not a file from"},
+		{bytes.Replace(good, []byte(" 1\n"), []byte(" 30\n"), 1), passphrase, "not a file from"}, // asks for a terabyte
+		{seal(t, 1, disk.Bytes([]byte("a letter"))), passphrase, "cannot be read"},
+		{sealManifest(t, `{"format":2,"files":[]}`), passphrase, "newer veind"},
+		{sealManifest(t, `{"format":1,"site":"hq","door":"yard"}`), passphrase, `backup of door "yard"`},
+	} {
+		d := newDoor()
+		_, err := restore(t, d, c.file, c.passphrase)
+		if names, _ := d.Dir.Names(); err == nil || !strings.Contains(err.Error(), c.want) || len(names) > 0 {
+			t.Errorf("got %v and files %v, want %q", err, names, c.want)
+		}
+	}
+}
+
+func TestOnlyTheDoorsOwnMissingFilesAreWritten(t *testing.T) {
+	d := newDoor()
+	must(t, disk.Replace(d.Dir, member.File, disk.Bytes([]byte("newer keys"))))
+	_, err := restore(t, d, sealManifest(t, `{"format":1,"site":"hq","door":"front","files":{"../x":"eA==","fleet.json":"eA==","calibration":"eA=="}}`), passphrase)
+	must(t, err)
+	names, _ := d.Dir.Names()
+	if keys, _ := disk.ReadFile(d.Dir, member.File); string(keys) != "newer keys" || !slices.Equal(names, []string{"calibration", member.File}) {
+		t.Errorf("files %v, keys %q", names, keys)
+	}
+}
