@@ -42,8 +42,8 @@ func (c *cuffFinder) uncover(r *region) {
 func (c *cuffFinder) hem(r *region, sharp float32) (seam [regionCols]int, found bool) {
 	const (
 		nearlyAll = 0.75 // of the way; each column on the skin gains the rest at most
-		veinLike = 0.15 // the price of a column where the level comes back, as beyond a vein
-		pastVein = 6 // rows
+		veinLike  = 0.15 // the price of a column where the level comes back, as beyond a vein
+		pastVein  = 6    // rows
 		leastGain = 4    // columns; a seam that is all off the skin gains nothing
 	)
 	for col := range regionCols {

@@ -158,20 +158,21 @@ func grainOf(shape outline, sketch *canvas[uint8]) Point {
 	return sum.times(1 / total)
 }
 
-// fistIsCutOff reports whether the frame's border hides where the hand ends.
+// fistIsCutOff reports whether the frame's border, or something as straight,
+// hides where the hand ends.
 func fistIsCutOff(shape outline, a axes, sketch *canvas[uint8]) bool {
 	const (
 		whole, most, some = 0.97, 0.75, 0.25 // shares of an edge that lie on the border
 		ruled, fingered   = 0.01, 0.13       // hand widths; knuckles stand out by about 0.05
 	)
-	knuckles, wrist := shape.edges(a.swapped(), -knuckleReach, knuckleReach)
+	knuckles, _ := shape.edges(a.swapped(), -knuckleReach, knuckleReach)
 	left, right := shape.edges(a, sidesFrom, sidesTo)
 	front, uneven := onBorder(&knuckles, a.swapped(), sketch), knuckles.unevenness()
 	noKnuckles := front > whole
 	noSide := max(onBorder(&left, a, sketch), onBorder(&right, a, sketch)) > most
 	stumpsOfFingers := front > some && uneven > fingered
-	hemForKnuckles := front == 0 && uneven < ruled && onBorder(&wrist, a.swapped(), sketch) > some
-	return noKnuckles || noSide || stumpsOfFingers || hemForKnuckles
+	ruledFront := front == 0 && uneven < ruled
+	return noKnuckles || noSide || stumpsOfFingers || ruledFront
 }
 
 // onBorder is the share of a profile that runs along the border of the frame.

@@ -189,7 +189,7 @@ func TestVerdicts(t *testing.T) {
 			{"white", vein.Frame{Width: 640, Height: 480, Pix: bytes.Repeat([]byte{255}, 640*480)}, vein.TooBright},
 			{"dark", render(hand, pose, func(c *synth.Conditions) { c.Light, c.Noise = 0.09, 0.5 }), vein.TooDark},
 			{"burnt out", render(hand, pose, func(c *synth.Conditions) { c.Light = 3 }), vein.TooBright},
-			{"out of focus", blurred(good, map[vein.Pose]float64{vein.Fist: 12, vein.Open: 5}[pose]), vein.Blurred},
+			{"out of focus", blurred(good, map[vein.Pose]float64{vein.Fist: 12, vein.Open: 7}[pose]), vein.Blurred},
 			{"half out of the frame", half, vein.CutOff},
 			{"veins wiped out", alter.Blurred.Make(good, good, 1), vein.TooFewVeins},
 			{"noise for veins", render(hand.WithoutVeins(), pose, func(c *synth.Conditions) { c.Noise = 12 }), vein.TooFewVeins},

@@ -147,9 +147,24 @@ func (in *inspector) inspect(r *region) evidence {
 		e.lines = quantile(lines[:], 1-veinShare) * binContrast
 		e.noise = noise / lit * contrast
 		e.relief = relief * relief / (lit * lit) * contrast
-		e.detail = finest / fine
+		e.detail = withoutNoise(finest/lit*contrast, e) / (fine / lit * contrast)
 	}
 	return e
+}
+
+// withoutNoise takes the noise out of the contrast of the finest detail, where
+// it would pass for sharpness. Lines that barely rise above the noise show
+// nothing of the focus, so they get the benefit of the doubt.
+func withoutNoise(finest float64, e evidence) float64 {
+	const (
+		response          = 0.15     // the finest detail in noise of unit deviation
+		doubtful, certain = 1.5, 2.5 // lines over noise
+	)
+	if e.noise == 0 {
+		return finest
+	}
+	noise := response * e.noise * max(0, min((e.lines/e.noise-doubtful)/(certain-doubtful), 1))
+	return math.Sqrt(max(0, finest*finest-noise*noise))
 }
 
 // darkLine is how much darker a short line through pixel i is than the darker

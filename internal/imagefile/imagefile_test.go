@@ -76,7 +76,9 @@ func files(t testing.TB) map[string][]byte {
 		"jpg": func(w io.Writer, m image.Image) error { return jpeg.Encode(w, m, &jpeg.Options{Quality: 100}) },
 	}
 	shifted := func(spare int) func([]byte, uint8) []byte {
-		return func(file []byte, level uint8) []byte { return binary.BigEndian.AppendUint16(file, uint16(level)<<spare) }
+		return func(file []byte, level uint8) []byte {
+			return binary.BigEndian.AppendUint16(file, uint16(level)<<spare)
+		}
 	}
 	all := map[string][]byte{
 		"8.pgm":        pgm("P5", 255, func(file []byte, level uint8) []byte { return append(file, level) }),
