@@ -103,6 +103,7 @@ func TestErrorsNameKeyAndLine(t *testing.T) {
 		{`path = "/srv/hands"`, ``, `line 5: camera.path: is required`},
 		{`path = "/srv/site.vein"`, `false_accept = nan`, `line 13: model.false_accept: NaN is not between`},
 		{`"front"`, `"a\nb"`, `line 2: door: "a\nb" must not hold`},
+		{`"hq"`, strings.Repeat("{a=", maxKeys) + "1" + strings.Repeat("}", maxKeys), `door.toml: has more than 500 keys`},
 		{`site = "hq"`, ``, `door.toml: site: is required`},
 		{`door =`, `Site =`, `line 2: site: is already on line 1`},
 		{`127.0.0.1`, `broker.example.com`, `line 20: mqtt.broker: tcp:// is not encrypted`},

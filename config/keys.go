@@ -53,7 +53,11 @@ type place struct {
 	line int
 }
 
-// locate lists the sections and keys in text, up to its first syntax error.
+// maxKeys is several times as many keys as there are. Explaining more would be slow.
+const maxKeys = 500
+
+// locate lists the sections and keys in text, up to its first syntax error or
+// just past maxKeys.
 func locate(text []byte) (places []place) {
 	var parser unstable.Parser
 	parser.Reset(text)
@@ -67,13 +71,13 @@ func locate(text []byte) (places []place) {
 		}
 		places = append(places, found)
 		if node.Kind == unstable.KeyValue && node.Value().Kind == unstable.InlineTable {
-			for inner := node.Value().Children(); inner.Next(); {
+			for inner := node.Value().Children(); len(places) <= maxKeys && inner.Next(); {
 				note(found.key, inner.Node())
 			}
 		}
 		return found.key
 	}
-	for section := ""; parser.NextExpression(); {
+	for section := ""; len(places) <= maxKeys && parser.NextExpression(); {
 		if node := parser.Expression(); node.Kind == unstable.KeyValue {
 			note(section, node)
 		} else {

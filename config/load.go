@@ -63,8 +63,13 @@ func toUTF8(text []byte) ([]byte, error) {
 
 // decode reports whether every value was read.
 func (c *Config) decode(text []byte, r *report) bool {
+	places := locate(text)
+	if len(places) > maxKeys {
+		r.add(0, "", fmt.Sprintf("has more than %d keys, so it is no configuration", maxKeys))
+		return false
+	}
 	r.lines = map[string]int{}
-	for _, found := range locate(text) {
+	for _, found := range places {
 		// TOML tells Site from site, but the decoder gives both to one field.
 		if first, twice := r.lines[found.key]; twice {
 			r.add(found.line, found.key, fmt.Sprintf("is already on line %d", first))
