@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"veind/internal/control"
@@ -37,7 +38,7 @@ func (c previewCmd) Run(ctx context.Context, a *app) error {
 	}
 	_, err = stream(ctx, a, preview.Watch, preview.Request{For: c.For}, control.Streams{Note: ready, Download: page})
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // Ctrl-C is the usual way to end a preview
+		return nil // Ctrl-C is the usual way to end a preview
 	}
 	return err
 }
@@ -48,10 +49,7 @@ func printLinks(a *app, page *preview.Server) error {
 		Fingerprint string   `json:"fingerprint,omitempty"`
 	}{page.Links, page.Fingerprint}
 	return a.print(result, func() error {
-		text := "Open this in a browser. It works once.\n"
-		for _, link := range page.Links {
-			text += "  " + link + "\n"
-		}
+		text := "Open this in a browser. It works once.\n  " + strings.Join(page.Links, "\n  ") + "\n"
 		if page.Fingerprint != "" {
 			text += "The browser will warn of an unknown certificate. Its SHA-256 fingerprint must be\n  " + page.Fingerprint + "\n"
 		}
