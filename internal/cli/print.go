@@ -16,6 +16,9 @@ import (
 // the cursor, start a line or reverse the writing direction is spelt out as an
 // escape; letters of every script stay as they are.
 func Text(s string) string {
+	if !strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return s // as nearly all text is, and a journal may have a million lines
+	}
 	var safe strings.Builder
 	for _, r := range s {
 		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
