@@ -78,6 +78,9 @@ type Inputs struct {
 	// already down when the board is opened has not been pressed.
 	ExitPressed            bool
 	DoorOpen, Fire, Tamper bool
+	// Moving says that a switch has just changed or is bouncing, so that it is
+	// worth polling again soon.
+	Moving bool
 }
 
 // Board is a set of claimed pins. One goroutine at a time may call Set and
@@ -136,19 +139,23 @@ func (b *Board) Near() bool { return b.near.Load() }
 // Poll reads the switches. now is any steadily rising time. A switch that
 // cannot be read keeps its last state, so the Inputs hold even with an error.
 func (b *Board) Poll(now time.Duration) (Inputs, error) {
-	var failures error
+	var (
+		state    Inputs
+		failures error
+	)
 	read := func(s Signal) (active, rose bool) {
 		in := b.inputs[s]
 		if in == nil {
 			return false, false
 		}
+		was := in.active
 		rose, err := in.sample(now, b.wiring.Debounce)
+		state.Moving = state.Moving || err == nil && in.raw != was
 		if err != nil {
 			failures = errors.Join(failures, fmt.Errorf("reading %s: %w", s, err))
 		}
 		return in.active, rose
 	}
-	var state Inputs
 	_, state.ExitPressed = read(ExitButton)
 	state.DoorOpen, _ = read(Contact)
 	state.Fire, _ = read(Fire)

@@ -146,6 +146,9 @@ func TestExitButton(t *testing.T) {
 			if !errors.Is(err, button.broken) {
 				t.Errorf("%s: reading %d gave error %v", readings, i, err)
 			}
+			if i == 4 && in.Moving != strings.HasPrefix(readings, "----_") && readings[0] == '-' {
+				t.Errorf("%s: at the first touch, moving is %v", readings, in.Moving)
+			}
 			if in.ExitPressed {
 				presses++
 			}

@@ -33,7 +33,7 @@ const (
 	// connectGrace is how long after the start a missing broker is not yet a fault.
 	connectGrace = 5 * time.Second
 
-	lookEvery, lookAtStartEvery = 200 * time.Millisecond, 2 * time.Millisecond
+	lookEvery, lookAtStartEvery = 250 * time.Millisecond, 2 * time.Millisecond
 )
 
 // settle waits until the door is ready for hands, or plainly will not be soon.

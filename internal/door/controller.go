@@ -10,12 +10,16 @@ import (
 	"veind/internal/wire"
 )
 
-// tick is how often the switches are read, and so how late a relock can be.
-const tick = 10 * time.Millisecond
-
-// soundTicks is how long the board must work before its fault is over, so that
-// a loose wire is one fault and not a hundred a second.
-const soundTicks = int(5 * time.Second / tick)
+const (
+	// tick is how often the switches are read, and so how late a relock can be.
+	// Waking more often would cost more than watching the camera does.
+	tick = 25 * time.Millisecond
+	// closeTick takes its place while a switch moves, to catch a short press.
+	closeTick = 5 * time.Millisecond
+	// soundFor is how long the board must work before its fault is over, so
+	// that a loose wire is one fault and not many a second.
+	soundFor = 5 * time.Second
+)
 
 // Board is the door's wires.
 type Board interface {
@@ -68,28 +72,36 @@ func NewController(o Options) *Controller {
 // Run serves the switches and the timers. When ctx ends, it locks the door for good.
 func (c *Controller) Run(ctx context.Context) {
 	defer c.tell(func(time.Duration) { c.machine.Stop() })
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
-	var fault error
-	for sound := 0; ; sound++ {
-		if err := c.apply(c.sense); err != nil {
-			fault, sound = err, 0
-		} else if sound >= soundTicks {
-			fault = nil
+	var (
+		fault  error
+		failed time.Time
+	)
+	for timer := time.NewTimer(tick); ; {
+		moving, err := c.sense()
+		if err != nil || time.Since(failed) >= soundFor {
+			fault, failed = err, time.Now()
 		}
-		c.o.Beat(fault)
+		if c.o.Beat(fault); moving {
+			timer.Reset(closeTick)
+		} else {
+			timer.Reset(tick)
+		}
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-timer.C:
 		}
 	}
 }
 
-func (c *Controller) sense(now time.Duration) error {
-	in, err := c.o.Board.Poll(now)
-	c.machine.Sense(now, in, c.o.Network != nil && c.o.Network.State() == wire.LockUnlocked)
-	return err
+func (c *Controller) sense() (moving bool, err error) {
+	err = c.apply(func(now time.Duration) error {
+		in, err := c.o.Board.Poll(now)
+		c.machine.Sense(now, in, c.o.Network != nil && c.o.Network.State() == wire.LockUnlocked)
+		moving = in.Moving
+		return err
+	})
+	return moving, err
 }
 
 // Grant unlocks the door for a hand that was verified and is allowed in.

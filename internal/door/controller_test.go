@@ -56,13 +56,13 @@ func TestControllerWorksBothLocks(t *testing.T) {
 		expect(c.Grant(), 0, 1, "UNLOCK")
 		expect(sim.Set(gpio.ExitButton, true), tick, 1, "UNLOCK")
 		expect(nil, usual.UnlockFor-tick, 1)
-		expect(nil, tick, 0, "LOCK") // though the button is still down
+		expect(nil, 2*tick, 0, "LOCK") // though the button is still down
 
 		expect(sim.Set(gpio.Fire, true), time.Minute, 1) // no fire release over the network
 		if c.Lock("ada") == nil {
 			t.Error("Lock claimed to override the fire input")
 		}
-		expect(c.Grant(), usual.UnlockFor, 1, "UNLOCK", "LOCK")
+		expect(c.Grant(), usual.UnlockFor+tick, 1, "UNLOCK", "LOCK")
 
 		expect(c.Unlock("ada", time.Hour), 0, 1, "UNLOCK")
 		stop()
