@@ -27,8 +27,8 @@ type fistFinder struct{ coarse outline }
 // find tries the knuckles on every side of the shape, and returns the likeliest fist.
 func (f *fistFinder) find(shape outline, sketch *canvas[uint8]) (h hand, likeness float64) {
 	const (
-		directions   = 10
-		coarsePoints = 96
+		directions   = 10 // so that one is within 18° of the truth
+		coarsePoints = 96 // enough to show each knuckle
 	)
 	f.coarse = shape.resample(f.coarse[:0], coarsePoints)
 	grain := grainOf(f.coarse, sketch)
@@ -36,7 +36,7 @@ func (f *fistFinder) find(shape outline, sketch *canvas[uint8]) (h hand, likenes
 	likeness = math.Inf(-1)
 	for i := range directions {
 		sin, cos := math.Sincos(2 * math.Pi * float64(i) / directions)
-		a, ok := fitFist(f.coarse, guessFist(f.coarse, Point{cos, sin}), 4)
+		a, ok := fitFist(f.coarse, guessFist(f.coarse, Point{cos, sin}))
 		if !ok {
 			continue
 		}
@@ -47,7 +47,7 @@ func (f *fistFinder) find(shape outline, sketch *canvas[uint8]) (h hand, likenes
 	if math.IsInf(likeness, -1) {
 		return hand{}, likeness
 	}
-	best, ok := fitFist(shape, best, 4)
+	best, ok := fitFist(shape, best)
 	if !ok {
 		return hand{}, math.Inf(-1)
 	}
@@ -70,8 +70,11 @@ func guessFist(shape outline, wrist Point) axes {
 }
 
 // fitFist moves the axes on to the outline, in rounds.
-func fitFist(shape outline, a axes, rounds int) (axes, bool) {
-	const mostSkew = 40 // degrees off square, between the knuckle line and the sides
+func fitFist(shape outline, a axes) (axes, bool) {
+	const (
+		rounds   = 4
+		mostSkew = 40 // degrees off square, between the knuckle line and the sides
+	)
 	for range rounds {
 		left, right := shape.edges(a, sidesFrom, sidesTo)
 		endAtSleeve(&left, &right)
@@ -126,6 +129,7 @@ func fistLikeness(shape outline, a axes, grain Point, sketch *canvas[uint8]) flo
 	lengthwise := grain.dot(Point{along.X*along.X - along.Y*along.Y, 2 * along.X * along.Y})
 	armLeaves := onBorder(&wrist, a.swapped(), sketch) - onBorder(&knuckles, a.swapped(), sketch)
 	sidesCut := onBorder(&left, a, sketch) + onBorder(&right, a, sketch)
+	// No sign is sure alone; each is weighed by how seldom it misleads on real fists.
 	return knobbly + 2*tapering + 2*lengthwise + armLeaves - 1.5*sidesCut
 }
 

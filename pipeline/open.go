@@ -51,7 +51,8 @@ func (f *openFinder) find(shape outline, sketch *canvas[uint8]) (hand, bool) {
 // than towards positive, behind the fingers. Y must run along the fingers.
 func thumbIsLeft(shape outline, a axes) bool {
 	a.across = a.across.sub(a.along.times(a.across.dot(a.along) / a.along.dot(a.along)))
-	least, greatest := shape.edges(a, 0.6, 1.8)
+	const thumbFrom, thumbTo = 0.6, 1.8 // where its base lies, however far it is spread
+	least, greatest := shape.edges(a, thumbFrom, thumbTo)
 	var lean float64
 	for i := range samples {
 		if !math.IsInf(least.x[i], 0) {
@@ -66,10 +67,10 @@ func thumbIsLeft(shape outline, a axes) bool {
 // the fingers.
 func wristOf(shape outline, a axes) Point {
 	const (
+		reach     = 0.3 // to either side of wristAlong
 		narrowest = 1.1 // anything narrower is the ragged end of the outline
 	)
-	from, to := wristAlong-0.3, wristAlong+0.3
-	least, greatest := shape.edges(a, from, to)
+	least, greatest := shape.edges(a, wristAlong-reach, wristAlong+reach)
 	sum, n := wristAcross, 1.0
 	for i := range samples {
 		if greatest.x[i]-least.x[i] > narrowest {
@@ -82,11 +83,12 @@ func wristOf(shape outline, a axes) Point {
 // findValleys lists the places where the outline folds back on itself inwards.
 func (f *openFinder) findValleys(shape outline, sketch *canvas[uint8]) {
 	const (
-		widest = 0.6 // the gap between a valley's walls, over the way round between them
-		flank  = 0.3 // walls: from a crease to the middle of the finger beside it
+		reach  = 0.16 // a wall's length over the root of the area: about a third of a finger
+		widest = 0.6  // the gap between a valley's walls, over the way round between them
+		flank  = 0.3  // walls: from a crease to the middle of the finger beside it
 	)
 	step := shape.spacing()
-	wall := max(2, int(0.16*math.Sqrt(shape.area())/step)) // points; about a third of a finger
+	wall := max(2, int(reach*math.Sqrt(shape.area())/step)) // in points
 	f.gaps, f.valleys = f.gaps[:0], f.valleys[:0]
 	for i, p := range shape {
 		before, after := shape.at(i-wall), shape.at(i+wall)
@@ -111,6 +113,7 @@ func (f *openFinder) findValleys(shape outline, sketch *canvas[uint8]) {
 
 // valleyNear finds the bottom of the valley whose walls meet near point i.
 func valleyNear(shape outline, i, wall int) valley {
+	const floor = 0.2 // pixels of height, for each point of a wall
 	v := valley{index: i, at: shape[i]}
 	for range 2 {
 		var mouth Point
@@ -128,7 +131,7 @@ func valleyNear(shape outline, i, wall int) valley {
 		var weights float64
 		for j := v.index - wall; j <= v.index+wall; j++ {
 			height := shape.at(j).sub(shape.at(v.index)).dot(v.opening)
-			weight := max(0, 0.2*float64(wall)-height)
+			weight := max(0, floor*float64(wall)-height)
 			sum, weights = sum.add(shape.at(j).times(weight)), weights+weight
 		}
 		v.at = sum.times(1 / weights)

@@ -50,9 +50,9 @@ type region struct {
 	level canvas[float32]
 	// skin is 1 inside the hand's outline and the frame, and 0 elsewhere.
 	skin canvas[float32]
-	// mean and deviation are those of the skin before it was normalised, in
-	// grey levels, and gain is the factor by which that stretched them.
-	mean, deviation, gain float64
+	// mean is that of the skin before it was normalised, in grey levels, and
+	// gain is the factor by which that stretched its contrast.
+	mean, gain float64
 }
 
 // warper cuts regions out of frames.
@@ -190,8 +190,7 @@ func (r *region) normalise() bool {
 	}
 	const flattest = 0.01 // grey levels squared; keeps an even surface from a division by zero
 	r.mean = sum / n
-	r.deviation = math.Sqrt(max(squares/n-r.mean*r.mean, flattest))
-	r.gain = math.Sqrt(normalVariance) / r.deviation
+	r.gain = math.Sqrt(normalVariance / max(squares/n-r.mean*r.mean, flattest))
 	mean, gain := float32(r.mean), float32(r.gain)
 	for i, level := range r.level.pix {
 		r.level.pix[i] = NormalMean + (level-mean)*gain
