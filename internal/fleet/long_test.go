@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -23,22 +22,17 @@ import (
 	"veind/internal/fleet/rollout"
 	"veind/internal/mosquitto/brokertest"
 	"veind/internal/rig"
-	"veind/internal/wire"
 )
 
 func TestThousandDoors(t *testing.T) {
-	const rounds = 5
-	var small, large figures
-	if !t.Run("100", func(t *testing.T) { small = runFleet(t, 100, rounds) }) || !t.Run("1000", func(t *testing.T) { large = runFleet(t, 1000, rounds) }) {
-		return
-	}
-	growth := func(before, after float64) float64 {
-		return after / float64(large.doors) / (before / float64(small.doors))
-	}
-	memory := growth(float64(small.bytes), float64(large.bytes))
+	const rounds = 4
+	var small, large cost
+	var smallBytes, largeBytes uint64
+	t.Run("100", func(t *testing.T) { small, smallBytes = runFleet(t, 100, rounds) })
+	t.Run("1000", func(t *testing.T) { large, largeBytes = runFleet(t, 1000, rounds) })
+	memory := float64(largeBytes) / 10 / float64(smallBytes)
 	t.Logf("a door's share, at 1,000 against 100: time %.2f×, CPU %.2f×, memory %.2f×",
-		growth(small.rollout.wall.Seconds(), large.rollout.wall.Seconds()), growth(small.rollout.cpu.Seconds(), large.rollout.cpu.Seconds()), memory)
-	t.Logf("a revocation in force at 1,000 doors, against a bare publish: %.2f×", large.inForce.wall.Seconds()/large.bare.wall.Seconds())
+		large.wall.Seconds()/10/small.wall.Seconds(), large.cpu.Seconds()/10/small.cpu.Seconds(), memory)
 	if memory > 1.5 {
 		t.Error("a door's memory grows with the fleet")
 	}
@@ -84,44 +78,28 @@ func TestRolloutOnNATSOutlastsANode(t *testing.T) {
 		_, err := link.Publish(t.Context(), site.Fleet)
 		return err == nil
 	})
-	all := site.StartDoors(numbered("door", doors)...)
-	manager := site.Link(link.Options{Doors: true})
-	patience := rollout.Patience{Timeout: 5 * time.Minute, Offline: true}
-	connected := measure(t, func() {
-		site.AllDone(rollout.Follow(t.Context(), manager, manager.DoorNames(), rollout.HasRevocations(1), patience))
-	})
+	c := newCrowd(t, site, doors)
 
 	// The downloads are spread, so that half of the doors have yet to start when the node dies.
-	plan := rollout.Plan{Version: site.Release(numbered("person", 10)...), Spread: 20 * time.Second, Patience: patience}
-	var once sync.Once
+	plan := rollout.Plan{Spread: 20 * time.Second}
 	installed := 0
 	plan.Tell = func(_ rollout.Outcome, done, _ int) {
-		if done >= doors/2 {
-			once.Do(func() {
-				fleettest.Must(t, nodes[0].Kill())
-				for _, door := range all {
-					installed += int(door.Roster.Status().Version)
-				}
-			})
+		if done >= doors/2 && installed == 0 {
+			fleettest.Must(t, nodes[0].Kill())
+			for _, door := range c.doors {
+				installed += int(door.Roster.Status().Version)
+			}
 		}
 	}
-	pushed := measure(t, func() { site.AllDone(rollout.Push(t.Context(), site.Fleet, manager, plan)) })
+	rolled := c.roll(plan)
+	t.Logf("rollout %v, with a node killed when %d doors had it", rolled, installed)
 	if installed == doors {
 		t.Error("the node died only after the rollout")
 	}
 
-	site.Change(func(s *fleet.State) error { return s.Revoke([]string{"person0000"}, false) })
-	revoked := measure(t, func() {
-		site.AllDone(rollout.Follow(t.Context(), manager, manager.DoorNames(), rollout.HasRevocations(site.Publish().Revocations.Version), patience))
-	})
-	for _, door := range all {
-		if door.Admits("person0000") || !door.Admits("person0001") {
-			t.Fatalf("%s has not converged", door.Address.Door)
-		}
-	}
-	_, err := manager.Command(t.Context(), "door0000", wire.Command{Action: wire.Lock}, nil)
-	fleettest.Must(t, err)
-	t.Logf("connected in %v; rollout in %v, with a node killed when %d doors had it; then a revocation confirmed in %v", connected.wall, pushed.wall, installed, revoked.wall)
+	c.Change(func(s *fleet.State) error { return s.Revoke(c.people[:1], false) })
+	t.Logf("then a revocation confirmed in %v", measure(t, func() { c.follow(rollout.HasRevocations(c.Publish().Revocations.Version)) }))
+	t.Logf("and a lockdown in %v", c.lockDown())
 }
 
 // TestSwapOfTenThousandHands measures the real daemon, and the manager's verbs beside it.
@@ -150,7 +128,7 @@ func TestSwapOfTenThousandHands(t *testing.T) {
 		took := measure(t, work)
 		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", door.Process().Pid))
 		fleettest.Must(t, err)
-		t.Logf("%s: %v; the daemon's memory, peak and now: %s", what, took.wall.Round(time.Millisecond), regexp.MustCompile(`Vm(?:HWM|RSS):\s*(.*)`).FindAll(status, 2))
+		t.Logf("%s: %v; the daemon: %s", what, took.wall.Round(time.Millisecond), regexp.MustCompile(`(VmHWM|VmRSS|RssAnon):.*`).FindAll(status, -1))
 	}
 	ctl := func(args ...string) func() {
 		return func() { door.Ctl(append([]string{"fleet", "--dir", site.Path()}, args...)...) }

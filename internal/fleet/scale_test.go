@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -23,6 +24,10 @@ import (
 
 // cost is what something took: by the clock, and in this process's CPU.
 type cost struct{ wall, cpu time.Duration }
+
+func (c cost) String() string {
+	return fmt.Sprintf("%v (CPU %v)", c.wall.Round(100*time.Microsecond), c.cpu.Round(100*time.Microsecond))
+}
 
 func measure(t *testing.T, work func()) cost {
 	cpu := func() time.Duration {
@@ -58,85 +63,149 @@ func numbered(prefix string, n int) []string {
 	return names
 }
 
-// figures are those of one fleet.
-type figures struct {
-	doors                             int
-	rollout, bare, inForce, confirmed cost
-	bytes                             uint64
+// crowd is a fleet of many simulated doors, all online.
+type crowd struct {
+	*fleettest.Site
+	t        *testing.T
+	doors    []*fleettest.Door
+	manager  *link.Link
+	people   []string
+	patience rollout.Patience
 }
 
-// runFleet rolls releases of ten hands out to so many doors, and revokes people at them all.
-func runFleet(t *testing.T, doors, rounds int) figures {
-	got, empty := figures{doors: doors}, liveBytes()
-	site := fleettest.NewSite(t)
-	const bareTopic = "homeassistant/status" // which every door may read
+// bareTopic is one that every door may read, and that no simulated door does.
+const bareTopic = "homeassistant/status"
+
+func newCrowd(t *testing.T, site *fleettest.Site, doors int) crowd {
 	fleettest.Must(t, os.WriteFile(site.Path(fleet.BrokerFolder, "acl.extra"), []byte("user veind.hq\ntopic write "+bareTopic+"\n"), 0o600))
-	all := site.StartDoors(numbered("door", doors)...)
-	manager := site.Link(link.Options{Doors: true})
-	site.AwaitOnline(manager)
-	people := numbered("person", 10)
-	patience := rollout.Patience{Timeout: 10 * time.Minute, Offline: true}
+	c := crowd{Site: site, t: t, people: numbered("person", 10), patience: rollout.Patience{Timeout: 5 * time.Minute, Offline: true}}
+	c.doors = site.StartDoors(numbered("door", doors)...)
+	c.manager = site.Link(link.Options{Doors: true})
+	c.follow(func(wire.Report) (rollout.Stage, string) { return rollout.Done, "" })
+	return c
+}
 
-	for range rounds {
-		plan := rollout.Plan{Version: site.Release(people...), Patience: patience}
-		got.rollout = got.rollout.least(measure(t, func() { site.AllDone(rollout.Push(t.Context(), site.Fleet, manager, plan)) }))
-	}
-	got.bytes = liveBytes() - empty
-	for _, door := range all {
-		if door.Roster.Status().Version != uint64(rounds) || !door.Admits(people[0]) {
-			t.Fatalf("%s has not converged", door.Address.Door)
+func (c crowd) follow(goal rollout.Goal) {
+	c.t.Helper()
+	c.AllDone(rollout.Follow(c.t.Context(), c.manager, c.manager.DoorNames(), goal, c.patience))
+}
+
+// roll takes a release of ten hands to every door.
+func (c crowd) roll(plan rollout.Plan) cost {
+	plan.Version, plan.Timeout, plan.Offline = c.Release(c.people...), c.patience.Timeout, true
+	took := measure(c.t, func() { c.AllDone(rollout.Push(c.t.Context(), c.Fleet, c.manager, plan)) })
+	for _, door := range c.doors {
+		if door.Roster.Status().Version != plan.Version || !door.Admits(c.people[0]) {
+			c.t.Fatalf("%s has not converged", door.Address.Door)
 		}
 	}
+	return took
+}
 
+// send publishes a message when all is quiet, and times it until it has arrived.
+func (c crowd) send(topic string, message []byte, arrived *sync.WaitGroup) cost {
+	conn := c.Dial(c.BrokerOptions(c.Now().Keys))
+	time.Sleep(time.Duration(len(c.doors)) * time.Millisecond)
+	runtime.GC()
+	return measure(c.t, func() {
+		fleettest.Must(c.t, conn.Publish(c.t.Context(), mqtt.Message{Topic: topic, Payload: message, QoS: 1}))
+		arrived.Wait()
+	})
+}
+
+// bare times a list on its way to one plain subscriber for each door, who then calls use.
+func (c crowd) bare(rounds int, use func(message []byte)) (best cost) {
+	notices, err := c.Now().Notices()
+	fleettest.Must(c.t, err)
 	var arrived sync.WaitGroup
-	for _, door := range all {
-		fleettest.Must(t, site.Dial(door.Login()).Subscribe(t.Context(), bareTopic, func(mqtt.Message) { arrived.Done() }))
+	for _, door := range c.doors {
+		conn := c.Dial(door.Login())
+		defer conn.Close()
+		fleettest.Must(c.t, conn.Subscribe(c.t.Context(), bareTopic, func(m mqtt.Message) {
+			use(m.Payload)
+			arrived.Done()
+		}))
 	}
-	conn := site.Dial(site.BrokerOptions(site.Now().Keys))
-	send := func(topic string, payload []byte) cost {
-		time.Sleep(time.Duration(doors) * time.Millisecond) // for the doors to fall idle
-		runtime.GC()
-		return measure(t, func() {
-			fleettest.Must(t, conn.Publish(t.Context(), mqtt.Message{Topic: topic, Payload: payload, QoS: 1}))
-			arrived.Wait()
-		})
+	for range rounds {
+		arrived.Add(len(c.doors))
+		best = best.least(c.send(bareTopic, notices[0].Message, &arrived))
 	}
-	for _, person := range people[:rounds] {
-		state := site.Change(func(s *fleet.State) error { return s.Revoke([]string{person}, false) })
-		notices, err := state.Notices()
-		fleettest.Must(t, err)
-		arrived.Add(doors)
-		got.bare = got.bare.least(send(bareTopic, notices[0].Message))
+	return best
+}
 
-		arrived.Add(doors)
-		for _, door := range all {
-			done := sync.OnceFunc(arrived.Done)
-			door.Roster.OnChange(func() {
-				if door.Roster.Decide(person, "", time.Time{}, true).Reason == access.Removed {
-					done()
+// revoke times a revocation until every door refuses the person, and until all
+// have confirmed it. Real doors share no processor, so with hold each waits for
+// the others before it goes on to save, journal and report.
+func (c crowd) revoke(person string, hold bool) (inForce, confirmed cost) {
+	state := c.Change(func(s *fleet.State) error { return s.Revoke([]string{person}, false) })
+	notices, err := state.Notices()
+	fleettest.Must(c.t, err)
+	var refusing, timed sync.WaitGroup
+	refusing.Add(len(c.doors))
+	timed.Add(1)
+	for _, door := range c.doors {
+		var refuses atomic.Bool
+		door.Roster.OnChange(func() {
+			if !refuses.Load() && door.Roster.Decide(person, "", time.Time{}, true).Reason == access.Removed && !refuses.Swap(true) {
+				if refusing.Done(); hold {
+					timed.Wait()
 				}
-			})
-		}
-		inForce := send(wire.SiteTopic(site.Site, wire.LeafRevoked), notices[0].Message)
-		rest := measure(t, func() {
-			site.AllDone(rollout.Follow(t.Context(), manager, manager.DoorNames(), rollout.HasRevocations(state.Revocations.Version), patience))
+			}
 		})
-		got.inForce = got.inForce.least(inForce)
-		got.confirmed = got.confirmed.least(cost{inForce.wall + rest.wall, inForce.cpu + rest.cpu})
 	}
-	lockdown := measure(t, func() {
-		failures := link.Each(manager.DoorNames(), link.ShortReplies, func(door string) error {
-			_, err := manager.Command(t.Context(), door, wire.Command{Action: wire.Lockdown}, nil)
+	inForce = c.send(wire.SiteTopic(c.Site.Site, wire.LeafRevoked), notices[0].Message, &refusing)
+	timed.Done()
+	rest := measure(c.t, func() { c.follow(rollout.HasRevocations(state.Revocations.Version)) })
+	return inForce, cost{inForce.wall + rest.wall, inForce.cpu + rest.cpu}
+}
+
+func (c crowd) lockDown() cost {
+	return measure(c.t, func() {
+		failures := link.Each(c.manager.DoorNames(), link.ShortReplies, func(door string) error {
+			_, err := c.manager.Command(c.t.Context(), door, wire.Command{Action: wire.Lockdown}, nil)
 			return err
 		})
-		if len(failures) > 0 {
-			t.Errorf("%d doors were not locked down", len(failures))
+		for _, door := range c.doors {
+			if err := failures[door.Address.Door]; err != nil || !door.Roster.Lockdown() {
+				c.t.Fatalf("%s is not locked down: %v", door.Address.Door, err)
+			}
 		}
 	})
-	t.Logf("%d doors: lockdown confirmed %v", doors, lockdown.wall)
-	t.Logf("%d doors: rollout %v (CPU %v), %d KB a door; bare publish %v (CPU %v); revocation in force %v (CPU %v), confirmed %v",
-		doors, got.rollout.wall, got.rollout.cpu, got.bytes/uint64(doors)>>10, got.bare.wall, got.bare.cpu, got.inForce.wall, got.inForce.cpu, got.confirmed.wall)
-	return got
+}
+
+// runFleet logs the best of up to four rounds, and returns a rollout's cost and the memory in use.
+func runFleet(t *testing.T, doors, rounds int) (rolled cost, bytes uint64) {
+	empty := liveBytes()
+	c := newCrowd(t, fleettest.NewSite(t), doors)
+	for range rounds {
+		rolled = rolled.least(c.roll(rollout.Plan{}))
+	}
+	bytes = liveBytes() - empty
+	t.Logf("%d doors: rollout %v, and %d KB a door", doors, rolled, bytes/uint64(doors)>>10)
+
+	var held, inForce, confirmed cost
+	for i := range rounds {
+		alone, _ := c.revoke(c.people[2*i], true)
+		first, last := c.revoke(c.people[2*i+1], false)
+		held, inForce, confirmed = held.least(alone), inForce.least(first), confirmed.least(last)
+	}
+	verifier := wire.Verifier{Site: c.Site.Site, Key: c.Now().Keys.Public()}
+	bare := c.bare(rounds, func([]byte) {})
+	checked := c.bare(rounds, func(message []byte) {
+		if _, err := verifier.Open(message, "", new(wire.Revocations)); err != nil {
+			t.Error(err)
+		}
+	})
+	against := func(what string, took cost) {
+		t.Logf("%s: %v, %.1f×", what, took, took.wall.Seconds()/bare.wall.Seconds())
+	}
+	against("bare publish", bare)
+	against("bare publish and a check of the signature", checked)
+	against("revocation in force, all later work held back", held)
+	against("revocation in force", inForce)
+	against("revocation confirmed", confirmed)
+	against("lockdown confirmed", c.lockDown())
+	return rolled, bytes
 }
 
 func TestTenDoorsConverge(t *testing.T) { runFleet(t, 10, 1) }

@@ -53,7 +53,7 @@ func TestWhatIsInDoubtIsRefused(t *testing.T) {
 		"":                               "no row of headings",
 		"ada,Ada\n":                      "no row of headings",
 		"id,name\n":                      "lists nobody",
-		"id,last day\nada,x\n":       `"last day" is none of`,
+		"id,last day\nada,x\n":           `"last day" is none of`,
 		"id,until,valid_to\nada\n":       "mean the same",
 		"id\nada\n\nada\n":               `line 4: "ada" is on line 2 too`,
 		"id,name\n,Ada\n":                "line 2: the row has no id",
