@@ -29,7 +29,7 @@ func (c completionCmd) Run(a *app) error {
 	script := map[string]string{
 		"bash": bash,
 		"zsh":  "autoload -U +X bashcompinit && bashcompinit\n" + bash,
-		"fish": "complete -c veinctl -f -a '(env COMP_LINE=(commandline -cp) veinctl)'",
+		"fish": "complete -c veinctl -a '(env COMP_LINE=(commandline -cp) veinctl)'",
 	}[c.Shell]
 	return a.print(script, func() error {
 		_, err := fmt.Println(script)

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os"
+	"reflect"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -57,6 +58,9 @@ func (f rulesFileArg) read() (*access.Rules, error) {
 	rules, err := access.ReadFile(f.File)
 	if err != nil {
 		return nil, control.Errorf(control.Invalid, "%v", err)
+	}
+	if reflect.ValueOf(*rules).IsZero() {
+		return nil, control.Errorf(control.Invalid, "%s is empty, which would keep everyone out: to have no rules, use 'veinctl rules clear'", f.File)
 	}
 	return rules, nil
 }

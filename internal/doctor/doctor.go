@@ -112,7 +112,7 @@ func (e *examination) daemon(ctx context.Context) probe.Finding {
 	status, err := control.Status.Call(ctx, e.client, control.None{}, control.Streams{})
 	if err != nil {
 		return failed("no answer on "+e.client.Socket,
-			"mend what else fails here, then 'sudo systemctl restart veind'; 'journalctl -u veind' has its last words; only root and the group veind may ask it")
+			"mend what else fails here, then 'sudo systemctl restart veind'\n'journalctl -u veind' has its last words; if it is running, use sudo")
 	}
 	e.status = &status
 	return ok("veind %s is running", status.Software)

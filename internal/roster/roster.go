@@ -149,6 +149,8 @@ type Status struct {
 	HasRules, Lockdown  bool
 	// Refusing says that every hand is refused, for the reason in Fault.
 	Refusing bool
+	// Incomplete says that People may lack someone whose file could not be read.
+	Incomplete bool
 	// Fault is all that is wrong, one cause a line, or nil.
 	Fault error
 }
@@ -164,6 +166,7 @@ func (r *Roster) Status() Status {
 	}
 	refused := refusal(s, g)
 	status.Refusing = refused != nil
+	status.Incomplete = s.damage != nil || len(s.unreadable)+len(s.faults) > 0
 	status.Fault = errors.Join(slices.Concat([]error{refused, g.unsaved, s.untidy, s.unreadableFault()}, s.faults)...)
 	return status
 }

@@ -91,20 +91,21 @@ func (h handlers) setPerson(call *server.Call, change control.Change) (control.P
 }
 
 func (h handlers) remove(call *server.Call, id string) (control.Removal, error) {
-	entry, err := h.find(id)
-	if err != nil {
-		// Someone whose files cannot be read is in no list, and may still have to go.
-		if h.roster.Status().Fault == nil || access.CheckName(id) != nil {
-			return control.Removal{}, err
-		}
-		entry.ID = id
+	entry, unknown := h.find(id)
+	if unknown == nil {
+		id = entry.ID
+	} else if !h.roster.Status().Incomplete || access.CheckName(id) != nil {
+		return control.Removal{}, unknown
 	}
-	err = h.roster.Remove(entry.ID) // in force even after an error
-	h.record(call, wire.Event{Type: wire.EventRemoved, Person: entry.ID})
-	if err != nil {
+	err := h.roster.Remove(id) // in force even after an error
+	h.record(call, wire.Event{Type: wire.EventRemoved, Person: id})
+	switch {
+	case err != nil:
 		return control.Removal{}, fmt.Errorf("%w\nA restart would undo the removal: mend the disk, and run this again", err)
+	case unknown != nil:
+		return control.Removal{}, fmt.Errorf("%w\nThe ID is barred all the same, in case it is in a file that cannot be read", unknown)
 	}
-	return control.Removal{Person: entry.ID, Copies: append([]string{}, h.roster.Copies(entry.ID)...)}, nil
+	return control.Removal{Person: id, Copies: append([]string{}, h.roster.Copies(id)...)}, nil
 }
 
 func (h handlers) reinstate(call *server.Call, id string) (control.Person, error) {
