@@ -79,21 +79,32 @@ func (p *Policy) Zone() *time.Location { return p.zone }
 // Request is a recognised hand at a certain time.
 type Request struct {
 	Person, Hand string
-	// Details, if set, were given at the door. They count if the rules have no entry.
+	// Details, if set, were given at the door.
 	Details      *Person
 	Time         time.Time
 	ClockTrusted bool
 }
 
+// Person returns someone's details, and whether the rules have an entry for
+// them. An entry overrules what was given at the door, except that a duress
+// hand stays one: nobody would notice its loss until it was needed.
+func (p *Policy) Person(id string, given *Person) (person Person, listed bool) {
+	person, listed = p.rules.People[id]
+	switch {
+	case given == nil:
+	case !listed:
+		person = *given
+	case person.DuressHand == "":
+		person.DuressHand = given.DuressHand
+	}
+	return person, listed
+}
+
 // Decide says whether the hand opens the door.
 func (p *Policy) Decide(r Request) Decision {
-	person, listed := p.rules.People[r.Person]
-	if !listed && r.Details != nil {
-		person = *r.Details
-		listed = len(person.Groups) > 0 || len(person.Doors) > 0
-	}
+	person, listed := p.Person(r.Person, r.Details)
 	reason := Unlisted
-	if listed || p.open {
+	if listed || p.open || len(person.Groups) > 0 || len(person.Doors) > 0 {
 		reason = p.deny(person, p.moment(r.Time), r.ClockTrusted)
 	}
 	duress := person.DuressHand != "" && strings.EqualFold(person.DuressHand, r.Hand)

@@ -50,7 +50,7 @@ func TestDatesAsPeopleTypeThem(t *testing.T) {
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		`timezone = "Mars/Base"`:                                            `timezone "Mars/Base" is unknown`,
-		"\n[people.ada]\nvalid_untill = 2027-01-01":                         `line 3: there is no setting "people.ada.valid_untill"`,
+		"\n[people.ada]\nvalid_till = 2027-01-01":                           `line 3: there is no setting "people.ada.valid_till"`,
 		"[people.ada]\nvalid_until = \"01/02/2027\"":                        "reads two ways",
 		"[people.ada]\nvalid_until = \"soon\"":                              "is not a date",
 		"[people.ada]\nvalid_from = 2027-02-01\nvalid_until = \"2027/1/9\"": "is after valid_until",

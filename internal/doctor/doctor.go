@@ -54,7 +54,7 @@ func Examine(ctx context.Context, options Options, found func(Finding)) error {
 	}
 	e.report("daemon", e.daemon(ctx))
 	if err != nil && e.status == nil {
-		return nil //nolint:nilerr // reported above; all else rests on the config
+		return nil // all else rests on the config
 	}
 
 	camera := e.camera(ctx)

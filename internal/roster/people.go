@@ -71,10 +71,7 @@ func (s *service) entry(id string, hands []model.Hand, g *guard) Entry {
 }
 
 func (s *service) details(id string) (details access.Person, managed bool) {
-	details, listed := s.policy.Rules().People[id]
-	if own := s.people[id].Details; own != nil {
-		details = *own
-	}
+	details, listed := s.policy.Person(id, s.people[id].Details)
 	return details, listed && s.fleetRules
 }
 
@@ -160,7 +157,7 @@ func (r *Roster) prepare(s *service, id string, details *access.Person) (record,
 // that the door's own rules list are changed there, and first, so that a power
 // cut cannot leave a new hand with wider permissions than were asked for.
 func (r *Roster) save(s *service, p record, details *access.Person) error {
-	held, listed := s.policy.Rules().People[p.ID]
+	held, listed := s.policy.Person(p.ID, p.Details)
 	switch {
 	case details == nil, listed && reflect.DeepEqual(*details, held):
 	case listed:
@@ -170,7 +167,7 @@ func (r *Roster) save(s *service, p record, details *access.Person) error {
 		if err := r.setRules(&rules); err != nil {
 			return err
 		}
-		s = r.edit()
+		s, p.Details = r.edit(), duressOnly(details)
 	case reflect.DeepEqual(*details, access.Person{}):
 		p.Details = nil
 	default:

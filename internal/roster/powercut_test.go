@@ -134,14 +134,18 @@ func TestRandomHistories(t *testing.T) {
 			},
 			"": func(t *rapid.T) {
 				for _, id := range everyone {
-					if allowed := r.Decide(id, "right", noon, true).Allowed; allowed == (removed[id] || fleet[id].Revoked) {
-						t.Fatalf("%s: allowed is %v", id, allowed)
-					}
-					if erased := removed[id] || fleet[id].Revoked && fleet[id].Erased == fleet[id].Changed; erased && r.Copies(id) != nil {
-						t.Fatalf("%s is still in %v", id, r.Copies(id))
-					}
+					expectStanding(t, r, id, removed[id], fleet[id])
 				}
 			},
 		})
 	})
+}
+
+func expectStanding(t tester, r *Roster, id string, removed bool, fleet wire.Revocation) {
+	if allowed := r.Decide(id, "right", noon, true).Allowed; allowed == (removed || fleet.Revoked) {
+		t.Fatalf("%s: allowed is %v", id, allowed)
+	}
+	if erased := removed || fleet.Revoked && fleet.Erased == fleet.Changed; erased && r.Copies(id) != nil {
+		t.Fatalf("%s is still in %v", id, r.Copies(id))
+	}
 }

@@ -208,6 +208,22 @@ func TestRulesTakeOverThePeopleTheyList(t *testing.T) {
 	must(t, r.Enrol(handOf("ada#2"), new(access.Person)))
 }
 
+func TestDuressHandOutlastsNewRules(t *testing.T) {
+	r, dir := doorWith(t, "ada", "bea")
+	duress := access.Person{DuressHand: "right"}
+	must(t, r.SetDetails("ada", duress))
+	must(t, r.SetRules(listing("ada", "bea")))
+	must(t, r.SetDetails("bea", duress))
+	must(t, r.SetRules(listing("ada", "bea")))
+	raises := func(person string) bool { return open(dir).Decide(person, "right", noon, true).Duress }
+	if !raises("ada") || !raises("bea") {
+		t.Error("rules that say nothing of it made a duress hand an ordinary one")
+	}
+	if must(t, r.SetDetails("ada", access.Person{})); raises("ada") {
+		t.Error("it cannot be cleared")
+	}
+}
+
 func TestNoHandFailsDuringASwap(t *testing.T) {
 	r, _ := doorWith(t, "ada")
 	must(t, r.Install(releaseOf(t, 1, "bea")))

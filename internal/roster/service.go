@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"reflect"
 	"runtime/debug"
 	"slices"
 
@@ -163,12 +164,20 @@ func (s *service) setRules(door string, rules *access.Rules) (err error) {
 	s.rules = rules
 	s.local = s.clone()
 	for id, p := range s.people {
-		if _, listed := s.policy.Rules().People[id]; listed && p.Details != nil {
-			p.Details = nil
+		if _, listed := s.policy.Rules().People[id]; listed && !reflect.DeepEqual(p.Details, duressOnly(p.Details)) {
+			p.Details = duressOnly(p.Details)
 			s.people[id], s.stale = p, append(s.stale, id)
 		}
 	}
 	return nil
+}
+
+// duressOnly returns what a record keeps of someone whom the rules list.
+func duressOnly(details *access.Person) *access.Person {
+	if details == nil || details.DuressHand == "" {
+		return nil
+	}
+	return &access.Person{DuressHand: details.DuressHand}
 }
 
 func (l local) clone() local {

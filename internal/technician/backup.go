@@ -24,6 +24,7 @@ func (h handlers) backUp(call *server.Call, request control.BackupRequest) (cont
 
 func (h handlers) restore(call *server.Call, request control.RestoreRequest) (control.Restoration, error) {
 	sometimes := rate.Sometimes{Interval: 2 * time.Second}
+	sometimes.Do(func() {}) // a quick restore says nothing
 	done, err := h.Backup.Restore(call.Context(), call.Upload, request, func(done, of int) {
 		sometimes.Do(func() { call.Note(control.Note{Text: "Writing people.", Step: done + 1, Of: of}) })
 	})
