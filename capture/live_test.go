@@ -333,7 +333,7 @@ func TestTheBeatGoesOnThroughFaultsAndLoans(t *testing.T) {
 		if len(d.health) != 1 {
 			t.Errorf("one fault was reported %d times", len(d.health))
 		}
-		<-d.health
+		_ = receive(t, d.health)
 		d.set(func(s *Scene) { s.Gamma = 0 })
 		if err := receive(t, d.health); err == nil || !strings.Contains(err.Error(), "gamma") {
 			t.Errorf("the new cause is %v", err)

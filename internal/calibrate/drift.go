@@ -20,7 +20,7 @@ const (
 )
 
 // outshines reports whether the record's hand was much clearer. Sharpness alone
-// would not tell, since noise holds it up once the veins have gone.
+// would not tell, since skin texture can hold it up after the veins have gone.
 func (r record) outshines(sharpness, veins float64) bool {
 	return sharpness < keptSharpness*r.Sharpness || veins < keptContrast*r.Veins
 }
