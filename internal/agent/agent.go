@@ -81,6 +81,7 @@ type Agent struct {
 	nonces   nonces
 	refusals *rate.Limiter
 	changed  chan struct{}
+	commands chan []byte
 }
 
 // New reads the door's membership, if it has one, and subscribes to its fleet.
@@ -117,6 +118,8 @@ func New(o Options) (*Agent, error) {
 	if o.Broker != nil {
 		o.Broker.Subscribe(wire.SiteTopic(a.member.Site, wire.LeafRevoked), func(m mqtt.Message) { a.takeRevocations(m.Payload) })
 		o.Broker.Subscribe(wire.SiteTopic(a.member.Site, wire.LeafModel), func(m mqtt.Message) { a.takeAnnouncement(m.Payload) })
+		a.commands = make(chan []byte, commandBacklog)
+		o.Broker.Subscribe(o.Address.Topic(wire.LeafCmd), a.queueCommand)
 		o.Broker.OnConnect(a.serve)
 	}
 	return a, nil
@@ -145,17 +148,6 @@ func (a *Agent) notify() {
 
 // serve runs for one connection to the broker. Whatever a command started ends with it.
 func (a *Agent) serve(ctx context.Context, conn *mqtt.Conn) {
-	commands := make(chan []byte)
-	err := conn.Subscribe(ctx, a.Address.Topic(wire.LeafCmd), func(m mqtt.Message) {
-		select {
-		case commands <- m.Payload:
-		case <-ctx.Done():
-		}
-	})
-	if err != nil && ctx.Err() == nil {
-		a.Log.Error("no commands will arrive", "error", err)
-	}
-
 	s := &session{Agent: a, conn: conn, running: map[string]context.CancelFunc{}}
 	defer s.tasks.Wait()
 	s.tasks.Go(func() { s.keepReported(ctx) })
@@ -163,7 +155,7 @@ func (a *Agent) serve(ctx context.Context, conn *mqtt.Conn) {
 		select {
 		case <-ctx.Done():
 			return
-		case message := <-commands:
+		case message := <-a.commands:
 			s.takeCommand(ctx, message)
 		}
 	}

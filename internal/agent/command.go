@@ -10,8 +10,27 @@ import (
 	"veind/internal/wire"
 )
 
-// taskLimit gives the camera back if the manager vanishes during an enrolment.
-const taskLimit = 5 * time.Minute
+const (
+	// taskLimit gives the camera back if the manager vanishes during an enrolment.
+	taskLimit = 5 * time.Minute
+	// maxCommand is the size of the largest command, in bytes, and
+	// commandBacklog how many may wait. Together they bound what a flood takes.
+	maxCommand     = 128 << 10
+	commandBacklog = 64
+)
+
+// queueCommand passes a message to the session, which may have yet to start.
+// One that waits too long outlives its nonce.
+func (a *Agent) queueCommand(m mqtt.Message) {
+	if len(m.Payload) > maxCommand {
+		a.refuse(wire.EventCommandRefused, wire.Refuse(wire.TooLarge, "a command may take %d bytes", maxCommand))
+		return
+	}
+	select {
+	case a.commands <- m.Payload:
+	default:
+	}
+}
 
 // session is an Agent for the length of one connection.
 type session struct {
@@ -98,11 +117,12 @@ func (s *session) reply(ctx context.Context, to wire.Command, reply wire.Reply, 
 	s.send(ctx, wire.LeafReply, reply, false)
 }
 
-// send signs and publishes. A failure ends the connection, and the next one reports afresh.
+// send signs and publishes. QoS 0 spares a cluster from storing each message,
+// and loses it only with the connection, after which the door reports afresh.
 func (s *session) send(ctx context.Context, leaf wire.Leaf, content wire.Content, retained bool) {
 	message, err := s.member.Signer().Sign(s.Address.Door, content)
 	if err == nil {
-		err = s.conn.Publish(ctx, mqtt.Message{Topic: s.Address.Topic(leaf), Payload: message, QoS: 1, Retained: retained})
+		err = s.conn.Publish(ctx, mqtt.Message{Topic: s.Address.Topic(leaf), Payload: message, Retained: retained})
 	}
 	if err != nil && ctx.Err() == nil {
 		s.Log.Warn("cannot send to the manager", "message", content.Purpose(), "error", err)
