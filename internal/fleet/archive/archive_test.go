@@ -33,7 +33,7 @@ func exported(t *testing.T, a Archive, filter Filter) (records []Record) {
 	return records
 }
 
-func encode(t *testing.T, e wire.Event) []byte {
+func encode(t testing.TB, e wire.Event) []byte {
 	raw, err := json.Marshal(e)
 	fleettest.Must(t, err)
 	return raw
@@ -154,4 +154,36 @@ func TestKeeperFillsGapsAlsoOnANewBoard(t *testing.T) {
 	door.NoBroker = false
 	door.Start()
 	await(608)
+}
+
+// BenchmarkMillionEvents stores the events of 1,000 doors as a first catch-up brings them, door by door.
+func BenchmarkMillionEvents(b *testing.B) {
+	const doors, each = 1000, 1000
+	a := Archive(filepath.Join(b.TempDir(), "events.db"))
+	keeper, began := &Keeper{Archive: a}, time.Now()
+	for door := range doors {
+		for seq := range uint64(each) {
+			event := wire.Event{
+				Epoch: "0123456789abcdef", Seq: seq + 1, Time: time.Unix(1_800_000_000+int64(seq)*3600+int64(door), 0),
+				Type: wire.EventIdentify, Result: wire.Granted, Person: fmt.Sprint("person", seq),
+			}
+			keeper.pending = append(keeper.pending, entry{Record{fmt.Sprint("door", door), event, true}, encode(b, event)})
+		}
+		fleettest.Must(b, keeper.flush(batch))
+	}
+	fleettest.Must(b, keeper.flush(0))
+	file, err := os.Stat(string(a))
+	fleettest.Must(b, err)
+	b.Logf("stored in %v, as %d MB", time.Since(began), file.Size()>>20)
+
+	day := time.Unix(1_801_000_000, 0)
+	for name, filter := range map[string]Filter{
+		"all": {}, "person": {Person: "person777"}, "door": {Doors: []string{"door7"}}, "day": {Since: day, Until: day.AddDate(0, 0, 1)},
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				fleettest.Must(b, a.Export(filter, func(Record) error { return nil }))
+			}
+		})
+	}
 }
