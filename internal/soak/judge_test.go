@@ -42,7 +42,8 @@ func (s *soak) judge() {
 	s.require(n.lost == 0, "lost events: %d of %d; held in memory at a kill, with the loss reported: %d", n.lost, n.events, n.lostWhenKilled)
 	s.require(admitted >= 0.98, "residents admitted outside the faults: %.2f%% of %d; denied: %v", 100*admitted, n.calmResidents, n.calmDenials)
 	s.require(heapAfter < 1.05*heapBefore, "live heap: %.2f MB after warm-up, %.2f MB at the end", heapBefore/1e6, heapAfter/1e6)
-	s.t.Logf("resident memory, OpenCV's included: %.1f MB after warm-up, %.1f MB at the end", residentBefore/1e6, residentAfter/1e6)
+	// This is where a leaked Mat would show. It moves by a few megabytes as Go returns pages.
+	s.require(residentAfter < residentBefore+10e6, "private memory, OpenCV's included: %.1f MB after warm-up, %.1f MB at the end", residentBefore/1e6, residentAfter/1e6)
 }
 
 // require prints a result, and fails the test if it is not good.

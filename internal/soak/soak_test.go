@@ -83,7 +83,7 @@ func TestSoak(t *testing.T) {
 			met[f.name]++
 			turn++
 		}
-		s.heap, s.resident = append(s.heap, s.liveHeap()), append(s.resident, s.memory("VmRSS"))
+		s.heap, s.resident = append(s.heap, s.liveHeap()), append(s.resident, s.memory("RssAnon"))
 	}
 	s.Stop()
 	s.archive.Await(1, wire.EventStopped, "")
