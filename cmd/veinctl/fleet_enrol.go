@@ -2,16 +2,11 @@ package main
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"os"
-	"sync"
 
 	"veind/internal/access"
 	"veind/internal/cli"
 	"veind/internal/control"
 	"veind/internal/fleet"
-	"veind/internal/fleet/library"
 	"veind/internal/fleet/link"
 	"veind/internal/fleet/rollout"
 	"veind/internal/wire"
@@ -62,89 +57,4 @@ func (c fleetEnrolCmd) Run(ctx context.Context, a *app, f *fleet.Fleet) error {
 	default:
 		return control.Errorf(control.Unreachable, "%s: %v", c.At, err)
 	}
-}
-
-type fleetCollectCmd struct {
-	doorFlags
-}
-
-func (fleetCollectCmd) Help() string {
-	return `It asks every door that has reported such hands, or the doors that you name. The hands travel encrypted and signed, and stay at their doors until a release holds them.
-
-Example:
-  veinctl fleet collect`
-}
-
-func (c fleetCollectCmd) Run(ctx context.Context, a *app, f *fleet.Fleet) error {
-	hands, outcomes, err := c.ask(ctx, f)
-	if err != nil {
-		return err
-	}
-	result := struct {
-		Collected []library.Arrival `json:"collected"`
-		Doors     []rollout.Outcome `json:"doors"`
-	}{Doors: outcomes}
-	var refused map[string]error
-	err = withLibrary(f, func(l *library.Library) (err error) {
-		result.Collected, refused, err = l.Collect(hands)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	for i, o := range outcomes {
-		if refused[o.Door] != nil {
-			outcomes[i] = outcomeOf(o.Door, refused[o.Door])
-		}
-	}
-
-	err = a.print(result, func() error {
-		table := cli.NewTable(os.Stdout)
-		for _, hand := range result.Collected {
-			table.Row("Collected", describeArrival(hand))
-		}
-		for _, o := range outcomes {
-			if o.Stage != rollout.Done {
-				table.Row("Not collected", fmt.Sprintf("%s: %s", o.Door, o.Detail))
-			}
-		}
-		return errors.Join(table.Flush(), printLine("%s for the next release.", cli.Count(len(result.Collected), "new hand", "new hands")))
-	})
-	if err != nil {
-		return err
-	}
-	return statusOf(outcomes)
-}
-
-func (c fleetCollectCmd) ask(ctx context.Context, f *fleet.Fleet) (map[string][]wire.LocalHand, []rollout.Outcome, error) {
-	state, err := f.State()
-	if err != nil {
-		return nil, nil, err
-	}
-	names, err := c.choose(state)
-	if err != nil {
-		return nil, nil, err
-	}
-	l, err := connect(ctx, f, link.Options{Doors: true})
-	if err != nil {
-		return nil, nil, err
-	}
-	defer l.Close()
-	var doors []string
-	for _, door := range l.Doors(names) {
-		if len(c.Doors) > 0 || door.Report != nil && door.Report.LocalHands > 0 {
-			doors = append(doors, door.Name)
-		}
-	}
-
-	var mu sync.Mutex
-	hands := map[string][]wire.LocalHand{}
-	failures := link.Each(doors, link.LongReplies, func(door string) error {
-		sent, err := l.Collect(ctx, door, manager())
-		mu.Lock()
-		defer mu.Unlock()
-		hands[door] = sent
-		return err
-	})
-	return hands, outcomesOf(doors, failures), ctx.Err()
 }

@@ -28,7 +28,7 @@ import (
 // uses the access files in $WORK/fleet. Besides veinctl, they have:
 //
 //	broker up|down           (re)start or stop the broker at $BROKER
-//	door NAME new|start|stop a door, whose config is $NAME
+//	door NAME new|start|stop a door, with its config at $NAME and its state in $NAME_state
 //	model FILE PERSON...     write a model in which hand n is the nth person's
 //	hand DOOR N              show hand N, and print the door's decision
 //	showing DOOR N ARG...    run veinctl, showing hand N whenever it asks
@@ -95,6 +95,7 @@ func (s *fleetScript) workDoor(args []string) {
 	case "new":
 		s.doors[name] = doortest.New(s.t, doortest.Keys{"lock.unlock_for": "1s"})
 		s.ts.Setenv(name, s.doors[name].ConfigPath)
+		s.ts.Setenv(name+"_state", s.doors[name].Config.StateDir)
 	case "start":
 		s.doors[name].Start()
 	default:

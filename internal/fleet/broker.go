@@ -31,14 +31,14 @@ func managerLogin(site string) string {
 	return strings.TrimSuffix(doorLogin(wire.Address{Site: site}), ".")
 }
 
-// hashPassword does as mosquitto_passwd 2.0 does. The passwords are random, so
-// its few rounds are enough.
-func hashPassword(password string) (string, error) {
+// newPassword returns a password, and its hash as mosquitto_passwd 2.0 makes
+// it. The password is random, so those few rounds are enough.
+func newPassword() (password, hash string, err error) {
 	const rounds, saltBytes = 101, 12
-	salt := make([]byte, saltBytes)
+	password, salt := rand.Text(), make([]byte, saltBytes)
 	rand.Read(salt)
-	hash, err := pbkdf2.Key(sha512.New, password, salt, rounds, sha512.Size)
-	return fmt.Sprintf("$7$%d$%s$%s", rounds, base64.StdEncoding.EncodeToString(salt), base64.StdEncoding.EncodeToString(hash)), err
+	key, err := pbkdf2.Key(sha512.New, password, salt, rounds, sha512.Size)
+	return password, fmt.Sprintf("$7$%d$%s$%s", rounds, base64.StdEncoding.EncodeToString(salt), base64.StdEncoding.EncodeToString(key)), err
 }
 
 func (f *Fleet) writeBrokerFiles(s *State) error {

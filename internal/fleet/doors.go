@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -44,8 +43,7 @@ func (f *Fleet) AddDoor(s *State, name string, groups []string) (member.Membersh
 	}
 	public, signing, signingErr := minisign.GenerateKey(nil)
 	identity, identityErr := member.NewIdentity()
-	password := rand.Text()
-	hash, hashErr := hashPassword(password)
+	password, hash, hashErr := newPassword()
 	if err := errors.Join(authorityErr, signingErr, identityErr, hashErr); err != nil {
 		return member.Membership{}, err
 	}

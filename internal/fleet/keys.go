@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 
@@ -32,10 +31,15 @@ func newKeys(site string) (Keys, error) {
 	_, signing, signingErr := minisign.GenerateKey(nil)
 	identity, identityErr := member.NewIdentity()
 	notices, noticesErr := member.NewIdentity()
-	password := rand.Text()
-	hash, hashErr := hashPassword(password)
-	keys := Keys{Site: site, Signing: signing, Identities: []member.Identity{identity}, Notices: notices, BrokerPassword: password, BrokerHash: hash}
-	return keys, errors.Join(signingErr, identityErr, noticesErr, hashErr)
+	keys := Keys{Site: site, Signing: signing, Identities: []member.Identity{identity}, Notices: notices}
+	err := errors.Join(signingErr, identityErr, noticesErr, keys.ChangePassword())
+	return keys, err
+}
+
+// ChangePassword gives the manager a new password at the broker.
+func (k *Keys) ChangePassword() (err error) {
+	k.BrokerPassword, k.BrokerHash, err = newPassword()
+	return err
 }
 
 // Signer signs as the manager.
