@@ -22,6 +22,7 @@ demo:
 test:
 	@scripts/require build broker test
 	go test -trimpath $$(scripts/race-flag) ./...
+	go test -trimpath -tags matprofile -run Leak ./pipeline
 	go test -trimpath -tags noasm $(VECTOR)
 	CGO_ENABLED=0 GOARCH=arm64 go test -trimpath -short -exec 'qemu-aarch64 -cpu cortex-a53' $(VECTOR)
 

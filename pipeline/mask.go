@@ -83,7 +83,7 @@ func (m *masker) measureContrast(r *region, settings vein.Settings) float32 {
 
 // tanh is within 0.025 of math.Tanh, in a tenth of the time.
 func tanh(x float32) float32 {
-	if x*x >= 9 {
+	if x*x >= 8 { // short of 9, where the curve reaches 1 and rounding would take it past
 		return float32(math.Copysign(1, float64(x)))
 	}
 	return x * (27 + x*x) / (27 + 9*x*x)

@@ -35,7 +35,7 @@ type strain [4]int
 const (
 	// strainStep is pixels of slip for each block from the middle: 3.75%, or 2°.
 	strainStep = 0.6
-	// strainCost is what a step must add to the fit, growing with the square.
+	// strainCost is what the first step must add to the fit.
 	// Freedom helps strangers too, so it has to be paid for.
 	strainCost = 0.05
 )
@@ -108,7 +108,14 @@ func (a *aligner) fitUnder(s strain, scale float32) float32 {
 	for row := range 2 * maxShift {
 		most = peak(most, sums[row*span:][:2*maxShift])
 	}
-	return most - strainCost*float32(s[0]*s[0]+s[1]*s[1]+s[2]*s[2]+s[3]*s[3])
+	return most - s.cost()
+}
+
+// cost grows with the square of a small strain, and only in step with a large
+// one, so that a sharply bent wrist can still be followed.
+func (s strain) cost() float32 {
+	steps := sqrt(float32(s[0]*s[0] + s[1]*s[1] + s[2]*s[2] + s[3]*s[3]))
+	return strainCost * steps * min(steps, 2)
 }
 
 // peak returns the largest of most and the values. It is several times quicker than max, which looks for NaN.
