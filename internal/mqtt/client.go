@@ -31,9 +31,10 @@ type subscription struct {
 	handle func(Message)
 }
 
-// New checks the options and returns a Client that is not yet connected.
+// New checks the addresses and returns a Client that is not yet connected. A bad
+// file shows in Err instead: it must not stop a door, and may be mended meanwhile.
 func New(o Options) (*Client, error) {
-	if err := o.Check(); err != nil {
+	if err := o.checkAddresses(); err != nil {
 		return nil, err
 	}
 	return &Client{options: o, err: ErrOffline}, nil

@@ -203,6 +203,20 @@ func TestPasswordFile(t *testing.T) {
 	}
 }
 
+func TestClientWaitsForAMissingFile(t *testing.T) {
+	b := brokertest.Start(t, mosquitto.Options{})
+	path := filepath.Join(t.TempDir(), "later")
+	c := newClient(t, mqtt.Options{Brokers: []string{b.URL()}, Username: "front", PasswordFile: path})
+	var running sync.WaitGroup
+	running.Go(func() { c.Run(t.Context()) })
+	t.Cleanup(running.Wait)
+	brokertest.Eventually(t, "it names the cause", func() bool { return errors.Is(c.Err(), os.ErrNotExist) })
+	if err := os.Rename(file(t, "secret"), path); err != nil {
+		t.Fatal(err)
+	}
+	awaitConnected(t, c, true)
+}
+
 func TestCheck(t *testing.T) {
 	at := func(address string) mqtt.Options { return mqtt.Options{Brokers: []string{address}} }
 	secure := at("ssl://broker.example.com").Brokers

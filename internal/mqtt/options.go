@@ -46,6 +46,17 @@ type Options struct {
 
 // Check reports what is wrong with the addresses and files, without connecting.
 func (o Options) Check() error {
+	if err := o.checkAddresses(); err != nil {
+		return err
+	}
+	if _, err := o.password(); err != nil {
+		return err
+	}
+	_, err := o.tlsConfig()
+	return err
+}
+
+func (o Options) checkAddresses() error {
 	if len(o.Brokers) == 0 {
 		return errors.New("no broker address")
 	}
@@ -58,11 +69,7 @@ func (o Options) Check() error {
 			return fmt.Errorf("broker %q is plain TCP, so the certificates would not be used: write ssl://", address)
 		}
 	}
-	if _, err := o.password(); err != nil {
-		return err
-	}
-	_, err := o.tlsConfig()
-	return err
+	return nil
 }
 
 func (o Options) logger() *slog.Logger {
