@@ -2,6 +2,7 @@ package mqtt
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -40,7 +41,8 @@ func New(o Options) (*Client, error) {
 	return &Client{options: o, err: ErrOffline}, nil
 }
 
-// Subscribe makes a Conn.Subscribe on every connection.
+// Subscribe makes a Conn.SubscribeQoS0 on every connection. If the broker refuses,
+// it is tried again, and shows in Err meanwhile.
 func (c *Client) Subscribe(filter string, handle func(Message)) {
 	for i, s := range c.subscriptions {
 		if s.filter == filter { // paho would keep only the later handler
@@ -70,7 +72,15 @@ func (c *Client) Publish(ctx context.Context, messages ...Message) error {
 	return conn.Publish(ctx, messages...)
 }
 
-// Err is nil while the client is connected, and otherwise says why it is not.
+// Connected says whether there is a connection to publish on.
+func (c *Client) Connected() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.conn != nil
+}
+
+// Err is nil while the client is connected and subscribed, and otherwise says
+// why it is not.
 func (c *Client) Err() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -79,8 +89,7 @@ func (c *Client) Err() error {
 
 // Run connects and reconnects until ctx ends.
 func (c *Client) Run(ctx context.Context) {
-	retry := backoff.NewExponentialBackOff()
-	retry.InitialInterval, retry.MaxInterval = firstRetry, lastRetry
+	retry := newBackOff()
 	log, logged := c.options.logger(), false
 	for {
 		conn, err := Dial(ctx, c.options)
@@ -105,6 +114,12 @@ func (c *Client) Run(ctx context.Context) {
 	}
 }
 
+func newBackOff() *backoff.ExponentialBackOff {
+	retry := backoff.NewExponentialBackOff()
+	retry.InitialInterval, retry.MaxInterval = firstRetry, lastRetry
+	return retry
+}
+
 func (c *Client) set(conn *Conn, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -120,20 +135,33 @@ func (c *Client) serve(ctx context.Context, conn *Conn) error {
 	defer cancel()
 
 	c.set(conn, ErrOffline) // handlers may publish already
-	for _, s := range c.subscriptions {
-		// One refused topic must not cost the others, or the events.
-		if err := conn.Subscribe(ctx, s.filter, s.handle); err != nil && ctx.Err() == nil {
-			conn.log.Error("subscription failed", "error", err)
-		}
-	}
-	c.set(conn, conn.Err())
-	for _, session := range c.sessions {
+	refused := c.subscribe(ctx, conn, c.subscriptions)
+	for _, session := range c.sessions { // one refused topic must not hold up the events
 		sessions.Go(func() { session(ctx, conn) })
 	}
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-conn.Done():
-		return conn.Err()
+	for retry := newBackOff(); ; refused = c.subscribe(ctx, conn, refused) {
+		var again <-chan time.Time
+		if len(refused) > 0 {
+			again = time.After(retry.NextBackOff())
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-conn.Done():
+			return conn.Err()
+		case <-again:
+		}
 	}
+}
+
+// subscribe returns the subscriptions that failed, and puts the causes in Err.
+func (c *Client) subscribe(ctx context.Context, conn *Conn, wanted []subscription) (refused []subscription) {
+	var causes error
+	for _, s := range wanted {
+		if err := conn.SubscribeQoS0(ctx, s.filter, s.handle); err != nil {
+			refused, causes = append(refused, s), errors.Join(causes, err)
+		}
+	}
+	c.set(conn, causes)
+	return refused
 }

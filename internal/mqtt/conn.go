@@ -163,15 +163,31 @@ func (c *Conn) Ping(ctx context.Context) error {
 // until the connection ends. Each subscription has a goroutine of its own, so
 // handle may publish, or take its time. A filter can have only one handler.
 func (c *Conn) Subscribe(ctx context.Context, filter string, handle func(Message)) error {
+	return c.subscribe(ctx, filter, 1, handle)
+}
+
+// SubscribeQoS0 is Subscribe at QoS 0 rather than 1. That loses nothing, as a
+// clean session has no redelivery, and spares NATS a replicated consumer.
+func (c *Conn) SubscribeQoS0(ctx context.Context, filter string, handle func(Message)) error {
+	return c.subscribe(ctx, filter, 0, handle)
+}
+
+func (c *Conn) subscribe(ctx context.Context, filter string, qos byte, handle func(Message)) (err error) {
 	in := newInbox(c.log.With("filter", filter))
+	wanted, giveUp := context.WithCancel(c.life)
+	defer func() {
+		if err != nil {
+			giveUp()
+		}
+	}()
 	c.mu.Lock()
 	if c.Err() == nil {
-		c.handlers.Go(func() { in.deliver(c.life, handle) })
+		c.handlers.Go(func() { in.deliver(wanted, handle) })
 	}
 	c.mu.Unlock()
 
 	token, err := c.exchange(ctx, 1, func(int) paho.Token {
-		return c.paho.Subscribe(filter, 1, func(_ paho.Client, m paho.Message) {
+		return c.paho.Subscribe(filter, qos, func(_ paho.Client, m paho.Message) {
 			in.put(Message{Topic: m.Topic(), Payload: m.Payload(), QoS: m.Qos(), Retained: m.Retained()})
 		})
 	})

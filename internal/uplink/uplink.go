@@ -88,7 +88,7 @@ func (u *Uplink) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { u.client.Run(linked) })
 	<-ctx.Done()
-	if u.client.Err() == nil {
+	if u.client.Connected() {
 		flush, cancel := context.WithTimeout(linked, flushWait)
 		_ = u.journal.Drain(flush) // what is left goes after the next start
 		cancel()
