@@ -50,6 +50,10 @@ func TestWayOutDependsOnNothing(t *testing.T) {
 		"broker frozen": func(s *site) { s.online().broker.Freeze() },
 		"broker gone":   func(s *site) { s.broker.Stop(); s.start() },
 		"disk full":     func(s *site) { s.online().FillDisk() },
+		"password lost": func(s *site) {
+			s.Set(doortest.Keys{"mqtt.username": "front", "mqtt.password_file": "gone"})
+			s.start()
+		},
 		"camera hung": func(s *site) {
 			bin := s.t.TempDir()
 			must(s.t, os.WriteFile(filepath.Join(bin, "rpicam-vid"), []byte("#!/bin/sh\nexec sleep 60\n"), 0o700))
