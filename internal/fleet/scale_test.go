@@ -121,7 +121,7 @@ func (c crowd) bare(rounds int, use func(message []byte)) (best cost) {
 	for _, door := range c.doors {
 		conn := c.Dial(door.Login())
 		defer conn.Close()
-		fleettest.Must(c.t, conn.Subscribe(c.t.Context(), bareTopic, func(m mqtt.Message) {
+		fleettest.Must(c.t, conn.SubscribeQoS0(c.t.Context(), bareTopic, func(m mqtt.Message) {
 			use(m.Payload)
 			arrived.Done()
 		}))

@@ -64,7 +64,7 @@ func sendNotices(ctx context.Context, state *fleet.State, conn *mqtt.Conn) error
 // restored from a backup never replaces it with one that lacks somebody.
 func catchUp(ctx context.Context, f *fleet.Fleet, state *fleet.State, conn *mqtt.Conn) (*fleet.State, error) {
 	retained := make(chan []byte, 1)
-	err := conn.Subscribe(ctx, wire.SiteTopic(f.Site, wire.LeafRevoked), func(m mqtt.Message) {
+	err := conn.SubscribeQoS0(ctx, wire.SiteTopic(f.Site, wire.LeafRevoked), func(m mqtt.Message) {
 		select {
 		case retained <- m.Payload:
 		default:
