@@ -87,7 +87,10 @@ func TestManagerTakesOnlyWhatADoorHasSigned(t *testing.T) {
 	conn := site.Dial(front.Login())
 	send := func(leaf wire.Leaf, signer wire.Signer, content wire.Content) {
 		message, err := signer.Sign("front", content)
-		fleettest.Must(t, errors.Join(err, conn.Publish(t.Context(), mqtt.Message{Topic: front.Address.Topic(leaf), Payload: message, QoS: 1, Retained: true})))
+		err = errors.Join(err, conn.Publish(t.Context(), mqtt.Message{Topic: front.Address.Topic(leaf), Payload: message, QoS: 1, Retained: true}))
+		if err != nil && t.Context().Err() == nil { // the test may end before the last is acknowledged
+			t.Error(err)
+		}
 	}
 	send(wire.LeafReport, back.Membership.Signer(), wire.Report{Version: 9})
 	manager := site.Link(link.Options{Doors: true})
