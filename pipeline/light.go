@@ -24,7 +24,7 @@ func (l light) hasSubject() bool {
 		faintest   = 8 // grey levels
 		overUneven = 7 // the two halves of mere noise lie about 4.5 times that apart
 	)
-	return l.subject-l.background >= max(faintest, overUneven*l.uneven)
+	return l.subject-l.background >= max(faintest, overUneven*(l.uneven+1)) // whole grey levels understate it
 }
 
 // withoutHand is the quality of a frame in which no hand was found.
