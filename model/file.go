@@ -68,7 +68,11 @@ func Load(path string) (*Gallery, error) {
 }
 
 // Read reads a model file, to the end of r.
-func Read(r io.Reader) (*Gallery, error) {
+func Read(r io.Reader) (*Gallery, error) { return new(Gallery).ReadNext(r) }
+
+// ReadNext is Read for a model that is to replace g. What a hand has in common
+// with g's is held once, so a swap takes little more memory than one gallery.
+func (g *Gallery) ReadNext(r io.Reader) (*Gallery, error) {
 	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
 	d := decoder{r: io.TeeReader(bufio.NewReaderSize(r, 1<<16), sum)}
 	var start [len(magic)]byte
@@ -83,7 +87,7 @@ func Read(r io.Reader) (*Gallery, error) {
 	settings, basis := d.section(maxSection), d.section(maxSection)
 	var hands []Hand
 	for n := d.count(MaxHands); n > 0 && d.err == nil; n-- {
-		hands = append(hands, d.hand())
+		hands = append(hands, g.share(d.hand()))
 	}
 	if want := sum.Sum32(); d.number() != want {
 		d.damaged("its checksum is wrong")
@@ -92,6 +96,19 @@ func Read(r io.Reader) (*Gallery, error) {
 		return nil, err
 	}
 	return assemble(settings, basis, hands)
+}
+
+// share returns the hand with g's copy of its patterns and row, where they are the same.
+func (g *Gallery) share(hand Hand) Hand {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	if i, ok := g.index[hand.key()]; ok && hand.Equal(g.hands[i]) {
+		hand.templates = g.hands[i].templates
+		if *hand.row == *g.hands[i].row {
+			hand.row = g.hands[i].row
+		}
+	}
+	return hand
 }
 
 func assemble(settingsJSON, basisBytes []byte, hands []Hand) (*Gallery, error) {

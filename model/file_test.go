@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"veind/internal/vein"
+	"veind/model/internal/veintest"
 )
 
 func fileOf(t testing.TB, g *Gallery) []byte {
@@ -38,6 +39,22 @@ func TestSavedModelIsWholeAndPrivate(t *testing.T) {
 	}
 	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("mode %v, error %v", info.Mode(), err)
+	}
+}
+
+func TestNextModelSharesOnlyUnchangedHands(t *testing.T) {
+	old := galleryOf(t, 2)
+	next := old.Clone()
+	if err := next.Put(next.NewHand(name(1), "left", veintest.Pattern(7, 0))); err != nil {
+		t.Fatal(err)
+	}
+	file := fileOf(t, next)
+	read, err := old.ReadNext(bytes.NewReader(file))
+	if err != nil || !bytes.Equal(fileOf(t, read), file) {
+		t.Fatalf("the model differs from its file: %v", err)
+	}
+	if kept, was := read.Hands()[0], old.Hands()[0]; kept.row != was.row || &kept.templates[0] != &was.templates[0] {
+		t.Error("an unchanged hand is held twice")
 	}
 }
 
