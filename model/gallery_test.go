@@ -42,7 +42,7 @@ func admitted(g *Gallery, person int) string {
 }
 
 func TestResidentsAreKnownAndStrangersAreNot(t *testing.T) {
-	for _, people := range []int{0, 1, shortlistLength + 4} {
+	for _, people := range []int{0, 1, 12} {
 		g := galleryOf(t, people)
 		for person := range people + 4 {
 			want := name(person)

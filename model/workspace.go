@@ -18,7 +18,7 @@ const (
 	// Reading every row of 10,000 hands would double the time of an identification.
 	longlistLength = 1024
 	// shortlistLength is how many of the best-ranked hands have their templates glanced at.
-	shortlistLength = 24
+	shortlistLength = 80
 	// finalists is how many of those templates are then compared in full.
 	finalists = MaxTemplates
 )
