@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// DefaultStall is how long a download may make no headway.
-	DefaultStall = 30 * time.Second
+	// defaultStall is how long a download may make no headway.
+	defaultStall = 30 * time.Second
 
 	firstRetry = time.Second
 	lastRetry  = 5 * time.Minute
@@ -80,7 +80,7 @@ type target struct {
 // New returns an Updater that has been offered nothing yet.
 func New(o Options) (*Updater, error) {
 	o.Limits.Size = cmp.Or(o.Limits.Size, release.DefaultLimit)
-	o.Limits.Stall = cmp.Or(o.Limits.Stall, DefaultStall)
+	o.Limits.Stall = cmp.Or(o.Limits.Stall, defaultStall)
 	client, err := fetch.NewClient(o.Limits.CAFile, o.Limits.Stall)
 	if err != nil {
 		return nil, err

@@ -229,6 +229,8 @@ func (l *Library) Refresh(wanted func(version uint64) bool) (repacked []uint64, 
 		}
 		contents, erased, stepErr := l.load(*entry)
 		switch {
+		case errors.Is(stepErr, fs.ErrNotExist): // deleted by hand, so it holds nobody
+			continue
 		case stepErr != nil:
 		case outdated || erased:
 			if stepErr = l.store(entry, contents); stepErr == nil {

@@ -119,6 +119,21 @@ func TestErasureReachesKeptReleasesAndNamesTheRest(t *testing.T) {
 	}
 }
 
+func TestReleaseDeletedByHandHoldsUpNothing(t *testing.T) {
+	site := newDesk(t)
+	site.Release("ada")
+	site.Release("ada")
+	site.Change(func(s *fleet.State) error { return s.RemoveDoor("back") })
+	site.Library(func(l *library.Library) error {
+		fleettest.Must(t, os.Remove(l.Path(1)))
+		repacked, err := l.Refresh(library.Every)
+		if !slices.Equal(repacked, []uint64{2}) {
+			t.Errorf("repacked %v", repacked)
+		}
+		return err
+	})
+}
+
 func TestOldReleasesGoUnlessAnnounced(t *testing.T) {
 	site := newDesk(t)
 	site.Offer(site.Release("ada"))
