@@ -65,10 +65,13 @@ func isDigest(text string) bool {
 	return err == nil && len(digest) == sha256.Size
 }
 
+// ModelReader reads a model file.
+type ModelReader func(io.Reader) (*model.Gallery, error)
+
 // Unpack verifies a body against its manifest, which must have been verified
 // and checked, and only then decrypts it. It reads the body twice and holds
-// none of it but the result.
-func (m Manifest) Unpack(body io.ReaderAt, identities ...age.Identity) (Contents, error) {
+// none of it but the result. The model is read by read, such as model.Read.
+func (m Manifest) Unpack(body io.ReaderAt, read ModelReader, identities ...age.Identity) (Contents, error) {
 	if err := m.verify(io.NewSectionReader(body, 0, m.Size+1)); err != nil {
 		return Contents{}, err
 	}
@@ -77,7 +80,7 @@ func (m Manifest) Unpack(body io.ReaderAt, identities ...age.Identity) (Contents
 	if err != nil {
 		return Contents{}, err
 	}
-	contents, err := m.readPayload(r, key)
+	contents, err := m.readPayload(r, key, read)
 	switch _, refused := errors.AsType[*wire.Refusal](err); {
 	case err == nil || refused:
 		return contents, err
@@ -148,7 +151,7 @@ func unsealKey(encoded string, identities []age.Identity) (age.Identity, error) 
 	return age.ParseX25519Identity(string(key))
 }
 
-func (m Manifest) readPayload(r io.Reader, key age.Identity) (Contents, error) {
+func (m Manifest) readPayload(r io.Reader, key age.Identity, read ModelReader) (Contents, error) {
 	decrypted, err := age.Decrypt(r, key)
 	if err != nil {
 		return Contents{}, err
@@ -159,7 +162,7 @@ func (m Manifest) readPayload(r io.Reader, key age.Identity) (Contents, error) {
 	}
 	// One byte more than was promised shows that the promise is broken.
 	payload := &io.LimitedReader{R: unzipped, N: m.Unpacked + 1}
-	contents, err := decode(payload)
+	contents, err := decode(payload, read)
 	switch {
 	case payload.N == 0:
 		return Contents{}, wire.Refuse(wire.UnpacksTooLarge, "the release unpacks past the %d bytes that it declares", m.Unpacked)
@@ -171,7 +174,7 @@ func (m Manifest) readPayload(r io.Reader, key age.Identity) (Contents, error) {
 	return contents, nil
 }
 
-func decode(payload io.Reader) (Contents, error) {
+func decode(payload io.Reader, read ModelReader) (Contents, error) {
 	limited := &io.LimitedReader{R: payload, N: maxPolicy}
 	buffered := bufio.NewReader(limited)
 	policy, err := buffered.ReadBytes('\n')
@@ -184,7 +187,7 @@ func decode(payload io.Reader) (Contents, error) {
 	if err := json.Unmarshal(policy, &contents); err != nil {
 		return Contents{}, err
 	}
-	if contents.Gallery, err = model.Read(io.MultiReader(buffered, payload)); err != nil {
+	if contents.Gallery, err = read(io.MultiReader(buffered, payload)); err != nil {
 		return Contents{}, err
 	}
 	// Reading to the end has gzip and age check their last blocks.

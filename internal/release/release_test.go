@@ -82,7 +82,7 @@ func openAt(door member.Membership, file []byte) (Contents, error) {
 	if err := manifest.Check(DefaultLimit); err != nil {
 		return Contents{}, err
 	}
-	return manifest.Unpack(bytes.NewReader(file[min(len(header)+1, len(file)):]), door.Identity.X25519Identity)
+	return manifest.Unpack(bytes.NewReader(file[min(len(header)+1, len(file)):]), model.Read, door.Identity.X25519Identity)
 }
 
 func golden(t testing.TB) (member.Membership, []byte) {
@@ -159,7 +159,7 @@ func unpackPayload(t testing.TB, door member.Membership, unpacked int64, write f
 	must(t, err)
 	must(t, errors.Join(write(encrypted), encrypted.Close()))
 	manifest := Manifest{Settings: vein.DefaultSettings(), Size: int64(body.Len()), SHA256: fmt.Sprintf("%x", sha256.Sum256(body.Bytes())), Unpacked: unpacked}
-	return manifest.Unpack(bytes.NewReader(body.Bytes()), key)
+	return manifest.Unpack(bytes.NewReader(body.Bytes()), model.Read, key)
 }
 
 func zipped(payload []byte, times int) func(io.Writer) error {

@@ -76,7 +76,7 @@ func (u *Updater) checkNewer(version uint64) error {
 func (u *Updater) install(manifest release.Manifest, body io.ReaderAt, by string) error {
 	u.installing.Lock()
 	defer u.installing.Unlock()
-	contents, err := manifest.Unpack(body, u.Member.Identity.X25519Identity)
+	contents, err := manifest.Unpack(body, u.Roster.Gallery().ReadNext, u.Member.Identity.X25519Identity)
 	if err != nil {
 		return err
 	}

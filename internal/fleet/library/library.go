@@ -26,6 +26,7 @@ import (
 	"veind/internal/fleet"
 	"veind/internal/release"
 	"veind/internal/wire"
+	"veind/model"
 )
 
 const (
@@ -195,7 +196,7 @@ func (l *Library) unpack(entry Entry) (release.Contents, error) {
 	if err := manifest.Check(max(manifest.Size, manifest.Unpacked)); err != nil {
 		return release.Contents{}, err
 	}
-	return manifest.Unpack(io.NewSectionReader(file, int64(len(header))+1, manifest.Size), l.state.Keys.AgeIdentities()...)
+	return manifest.Unpack(io.NewSectionReader(file, int64(len(header))+1, manifest.Size), model.Read, l.state.Keys.AgeIdentities()...)
 }
 
 // store packs a release for today's doors, with today's keys and revocations.
