@@ -2,6 +2,7 @@ package csc
 
 import (
 	"math"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sys/cpu"
@@ -31,8 +32,9 @@ type band struct {
 	// peaks holds the last screening of each row, in so many spans.
 	peaks []kernel.Peaks
 	spans int
-	// state is twice the steps done in this run, plus one during a step.
-	state atomic.Int64
+	// steps counts the steps done in this run, and busy is held during one.
+	steps atomic.Int64
+	busy  sync.Mutex
 	_     cpu.CacheLinePad
 }
 

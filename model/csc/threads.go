@@ -2,7 +2,7 @@ package csc
 
 import (
 	"runtime"
-	"sync/atomic"
+	"sync"
 )
 
 // crew is the goroutines that share the bands of one run. They start with the
@@ -10,7 +10,7 @@ import (
 type crew struct {
 	// helpers are made once, since starting a fresh closure would allocate.
 	helpers []func()
-	working atomic.Int64
+	working sync.WaitGroup
 }
 
 // SetThreads lets Code use up to n threads. That pays only while processors are
@@ -22,16 +22,16 @@ func (p *Pursuit) SetThreads(n int) {
 	for i := 1; i < n; i++ {
 		p.crew.helpers = append(p.crew.helpers, func() {
 			p.work(i)
-			p.crew.working.Add(-1)
+			p.crew.working.Done()
 		})
 	}
 }
 
 func (p *Pursuit) run() {
 	for i := range p.bands {
-		p.bands[i].state.Store(0)
+		p.bands[i].steps.Store(0)
 	}
-	p.crew.working.Store(int64(len(p.crew.helpers)))
+	p.crew.working.Add(len(p.crew.helpers))
 	for _, helper := range p.crew.helpers {
 		go helper()
 	}
@@ -42,9 +42,7 @@ func (p *Pursuit) run() {
 	for i := range p.bands {
 		p.advance(i, p.sweeps*stepsPerSweep)
 	}
-	for n := p.crew.working.Load(); n > 0; n = p.crew.working.Load() {
-		awaitChange(&p.crew.working, n)
-	}
+	p.crew.working.Wait()
 }
 
 // work takes one thread's share of the bands through every step.
@@ -68,27 +66,35 @@ func (p *Pursuit) advance(i, steps int) {
 		return
 	}
 	b := &p.bands[i]
-	for state := b.state.Load(); int(state/2) < steps; state = b.state.Load() {
-		if state%2 == 1 {
-			awaitChange(&b.state, state)
-			continue
-		}
-		step := int(state / 2)
+	for step := b.done(); step < steps; step = b.done() {
 		p.advance(i-1, step+i%2)
 		p.advance(i+1, step+i%2)
-		if b.state.CompareAndSwap(state, state+1) {
+		if b.claim(step) {
 			p.step(b, step)
-			b.state.Add(1)
+			b.steps.Add(1)
+			b.busy.Unlock()
 		}
 	}
 }
 
-// awaitChange spins, since a band's step takes less time than waking a thread.
-func awaitChange(value *atomic.Int64, old int64) {
-	const patience = 1 << 16 // turns, about two steps, before other goroutines may run
-	for turn := 1; value.Load() == old; turn++ {
-		if turn%patience == 0 {
-			runtime.Gosched()
+func (b *band) done() int { return int(b.steps.Load()) }
+
+// claim locks the band for a step, or returns false once another thread has
+// done that step. A step takes less time than waking a thread, so claim spins
+// first. It sleeps in the end, since the other may be waiting for this processor.
+func (b *band) claim(step int) bool {
+	const patience = 1 << 17 // turns: a few steps
+	if !b.busy.TryLock() {
+		for range patience {
+			if b.done() != step {
+				return false
+			}
 		}
+		b.busy.Lock()
 	}
+	if b.done() != step {
+		b.busy.Unlock()
+		return false
+	}
+	return true
 }
