@@ -31,6 +31,8 @@ const retryEvery = 15 * time.Second
 type Options struct {
 	// Dir is for the roster alone.
 	Dir disk.Dir
+	// State is where a restore puts the files that came with the snapshot.
+	State disk.Dir
 	// Door is the name by which the access rules know this door.
 	Door string
 	// ModelPath, if set, is served until a release is installed. It is only read.
