@@ -119,6 +119,26 @@ func TestErrorsNameKeyAndLine(t *testing.T) {
 	}
 }
 
+// Driving a relay by a misread polarity would hold the door open.
+func TestPinsAreGivenOnlyIfTheyCannotBeMisread(t *testing.T) {
+	const door = "site = 'hq'\ndoor = 'front'\ncamera.driver = 'sim'\ngpio.relay = { pin = 'a', active = 'low' }\n" +
+		"log.level = 'info'\n[lock]\ntype = 'maglock'\n"
+	for _, c := range []struct{ old, edit, want string }{
+		{"'info'", "'loud'", "a"},
+		{"'low'", "'Low'", ""},
+		{"active", "activ", ""},
+		{"maglock", "magnet", ""},
+		{"[lock]", "[lok]", ""},
+		{"[lock]", "", ""},
+		{"'info'", "info", ""},
+	} {
+		got, err := Parse([]byte(strings.Replace(door, c.old, c.edit, 1)), "door.toml")
+		if err == nil || got.GPIO.Relay.Pin != c.want {
+			t.Errorf("with %q: relay %+v, error %v", c.edit, got.GPIO.Relay, err)
+		}
+	}
+}
+
 func TestLoadRefusesAHugeFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "door.toml")
 	if err := os.WriteFile(path, []byte(folderDoor+strings.Repeat("\n", maxFile)), 0o600); err != nil {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -19,8 +20,9 @@ import (
 const maxFile = 64 << 10
 
 // Load reads and checks the file at path. Beside an error it returns what it
-// could make out, so that the pins and the socket of a running daemon can
-// still be found after a bad edit.
+// could make out, so that a running daemon's socket can still be found after a
+// bad edit. That includes the pins only if the mistake cannot bear on them: the
+// safe level of a misread relay may be the one that opens the door.
 func Load(path string) (Config, error) {
 	text, err := readFile(path)
 	if err != nil {
@@ -45,12 +47,16 @@ func Parse(text []byte, path string) (Config, error) {
 	if err != nil {
 		return c, err
 	}
+	decoded := false
 	if len(text) > maxFile {
 		r.add(0, "", fmt.Sprintf("is larger than %d KiB, so it is no configuration", maxFile>>10))
 	} else if text, err = toUTF8(text); err != nil {
 		r.add(0, "", err.Error())
-	} else if c.decode(text, r) {
+	} else if decoded = c.decode(text, r); decoded {
 		c.check(r)
+	}
+	if !decoded || slices.ContainsFunc(r.problems, problem.mayBearOnPins) {
+		c.GPIO = GPIO{Driver: c.GPIO.Driver}
 	}
 	c.resolve(dir)
 	return c, r.err()

@@ -21,6 +21,11 @@ type problem struct {
 	text string
 }
 
+func (p problem) mayBearOnPins() bool {
+	_, known := typeOf(p.key)
+	return !known || strings.HasPrefix(p.key, "gpio.") || strings.HasPrefix(p.key, "lock.")
+}
+
 func (r *report) add(line int, key, text string) {
 	if !slices.ContainsFunc(r.problems, func(p problem) bool { return p.key == key }) {
 		r.problems = append(r.problems, problem{place{key, line}, text})
