@@ -33,7 +33,6 @@ const (
 	Proximity  Signal = "proximity"
 )
 
-// The relay comes first, so that no other wire can hold it up.
 var (
 	outputSignals = [...]Signal{Relay, Ring, Green, Red, Buzzer}
 	inputSignals  = [...]Signal{ExitButton, Contact, Fire, Tamper, Proximity}
@@ -66,6 +65,14 @@ type Wiring struct {
 	Debounce time.Duration
 }
 
+// blame puts the signal and its pin before an error.
+func (w Wiring) blame(s Signal, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s on %s: %w", s, w.Pins[s].Name, err)
+}
+
 // Outputs is what the door wants of the relay, the lights and the buzzer.
 // Its zero value is the safe state.
 type Outputs struct {
@@ -91,17 +98,20 @@ type Board struct {
 	inputs  map[Signal]*input
 	near    atomic.Bool
 	release func() error
+	// feedbackErr is why the lights or the buzzer began to fail, while they do.
+	// periph names the cause only the first time.
+	feedbackErr error
 }
 
 // Set drives the relay, the lights and the buzzer. It writes only what has
-// changed or failed last time.
+// changed or failed last time. The error is the relay's; Poll reports the rest.
 func (b *Board) Set(o Outputs) error {
-	return errors.Join(
-		b.drive(Relay, levelOf(o.Unlocked != b.wiring.Maglock)),
-		b.drive(Green, levelOf(o.Green)),
-		b.drive(Red, levelOf(o.Red)),
-		b.drive(Buzzer, levelOf(o.Buzzer)),
-	)
+	relayErr := b.drive(Relay, levelOf(o.Unlocked != b.wiring.Maglock))
+	err := errors.Join(b.drive(Green, levelOf(o.Green)), b.drive(Red, levelOf(o.Red)), b.drive(Buzzer, levelOf(o.Buzzer)))
+	if err == nil || b.feedbackErr == nil {
+		b.feedbackErr = err
+	}
+	return relayErr
 }
 
 // SetRing sets the ring's brightness, from 0 to 1. A ring that cannot dim is
@@ -116,17 +126,6 @@ func (b *Board) SetRing(level float64) error {
 	return b.drive(Ring, level)
 }
 
-// RingLevel returns the brightness last set.
-func (b *Board) RingLevel() float64 {
-	ring := b.outputs[Ring]
-	if ring == nil {
-		return 0
-	}
-	ring.mu.Lock()
-	defer ring.mu.Unlock()
-	return ring.level
-}
-
 // RingDims reports whether the ring has levels between off and on.
 func (b *Board) RingDims() bool { return b.wiring.Pins[Ring].PWM }
 
@@ -139,10 +138,7 @@ func (b *Board) Near() bool { return b.near.Load() }
 // Poll reads the switches. now is any steadily rising time. A switch that
 // cannot be read keeps its last state, so the Inputs hold even with an error.
 func (b *Board) Poll(now time.Duration) (Inputs, error) {
-	var (
-		state    Inputs
-		failures error
-	)
+	state, failures := Inputs{}, b.feedbackErr
 	read := func(s Signal) (active, rose bool) {
 		in := b.inputs[s]
 		if in == nil {
@@ -151,9 +147,7 @@ func (b *Board) Poll(now time.Duration) (Inputs, error) {
 		was := in.active
 		rose, err := in.sample(now, b.wiring.Debounce)
 		state.Moving = state.Moving || err == nil && in.raw != was
-		if err != nil {
-			failures = errors.Join(failures, fmt.Errorf("reading %s: %w", s, err))
-		}
+		failures = errors.Join(failures, b.wiring.blame(s, err))
 		return in.active, rose
 	}
 	_, state.ExitPressed = read(ExitButton)
@@ -167,11 +161,8 @@ func (b *Board) Poll(now time.Duration) (Inputs, error) {
 
 // Close locks the door, turns all else off and gives the pins back.
 func (b *Board) Close() error {
-	return errors.Join(b.makeSafe(), b.release())
-}
-
-func (b *Board) makeSafe() error {
-	return errors.Join(b.Set(Outputs{}), b.SetRing(0))
+	err := errors.Join(b.Set(Outputs{}), b.SetRing(0))
+	return errors.Join(err, b.feedbackErr, b.release())
 }
 
 func (b *Board) drive(s Signal, level float64) error {
@@ -179,10 +170,7 @@ func (b *Board) drive(s Signal, level float64) error {
 	if out == nil {
 		return nil
 	}
-	if err := out.set(level); err != nil {
-		return fmt.Errorf("driving %s: %w", s, err)
-	}
-	return nil
+	return b.wiring.blame(s, out.set(level))
 }
 
 func levelOf(active bool) float64 {

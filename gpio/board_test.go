@@ -40,6 +40,7 @@ func (l *fakeLine) In(pull gpio.Pull, _ gpio.Edge) error {
 type fakeHardware struct {
 	lines    map[string]*fakeLine
 	duty     float64
+	noPWM    error
 	released bool
 }
 
@@ -56,11 +57,14 @@ func (h *fakeHardware) line(name string) (outputLine, error) {
 
 func (h *fakeHardware) reader(name string, pull gpio.Pull) (func() (gpio.Level, error), error) {
 	line := h.lines[name]
+	if line == nil {
+		return nil, errors.New("no such pin")
+	}
 	return func() (gpio.Level, error) { return line.level && line.broken == nil, line.broken }, line.In(pull, gpio.NoEdge)
 }
 
 func (h *fakeHardware) pwm(string) (func(float64) error, error) {
-	return func(duty float64) error { h.duty = duty; return nil }, nil
+	return func(duty float64) error { h.duty = duty; return nil }, h.noPWM
 }
 
 func (h *fakeHardware) release() error { h.released = true; return nil }
@@ -98,12 +102,32 @@ func TestRelayIsSafeAtStartAndExit(t *testing.T) {
 func TestABadPinDoesNotKeepTheOthersUnsafe(t *testing.T) {
 	hw := newHardware()
 	hw.lines["A"].level, hw.duty = gpio.High, 1 // as a crash left them
-	_, err := open(Wiring{Pins: map[Signal]Pin{Relay: {Name: "A"}, Green: {Name: "Z"}, Ring: {PWM: true}}}, hw)
-	if err == nil || !strings.Contains(err.Error(), "green_led on Z") {
+	_, err := open(Wiring{Pins: map[Signal]Pin{Relay: {Name: "A"}, ExitButton: {Name: "Z"}, Ring: {PWM: true}}}, hw)
+	if err == nil || !strings.Contains(err.Error(), "exit_button on Z") {
 		t.Errorf("got %v", err)
 	}
 	if hw.lines["A"].level != gpio.Low || hw.duty != 0 || !hw.released {
 		t.Errorf("relay %v, ring %v, released %v", hw.lines["A"].level, hw.duty, hw.released)
+	}
+}
+
+func TestOnlyTheWayOutMustBeThere(t *testing.T) {
+	hw := newHardware()
+	hw.noPWM = errors.New("no PWM controller")
+	b, err := open(Wiring{Pins: map[Signal]Pin{Relay: {Name: "A"}, Ring: {PWM: true}, Green: {Name: "Y"}, Tamper: {Name: "Z"}}}, hw)
+	must(t, err)
+	if must(t, b.Set(Outputs{Unlocked: true, Green: true})); hw.lines["A"].level != gpio.High {
+		t.Error("the relay did not unlock")
+	}
+	if _, err := b.Poll(0); err == nil || !strings.Contains(err.Error(), "green_led on Y") || !strings.Contains(err.Error(), "tamper on Z") {
+		t.Errorf("the fault is %v", err)
+	}
+	if err := b.SetRing(1); !errors.Is(err, hw.noPWM) {
+		t.Errorf("the ring gave %v", err)
+	}
+	hw.noPWM = nil // as when its driver loads late
+	if must(t, b.SetRing(1)); hw.duty != 1 {
+		t.Error("the ring stayed off")
 	}
 }
 

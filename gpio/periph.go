@@ -2,8 +2,9 @@ package gpio
 
 import (
 	"errors"
-	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -13,9 +14,12 @@ import (
 	"periph.io/x/host/v3/gpioioctl"
 )
 
-// Open claims the pins of w and puts the outputs in their safe state. Call it
-// before other goroutines open files: periph closes some descriptors twice
-// while it finds the chips.
+// Open claims the pins of w and puts the outputs in their safe state. It fails
+// only for the pins of the way out: relay, exit button and fire input. The
+// others' errors come from Poll and SetRing.
+//
+// Call it before other goroutines open files: periph closes some descriptors
+// twice while it finds the chips.
 func Open(w Wiring) (*Board, error) {
 	return open(w, new(kernel))
 }
@@ -24,21 +28,21 @@ func Open(w Wiring) (*Board, error) {
 // Raspberry Pi keeps driving a pin whose process has died, so this has to run
 // after a crash. It does what it can when some pins cannot be claimed.
 func MakeSafe(w Wiring) error {
-	b, err := claimOutputs(w, new(kernel))
-	return errors.Join(err, b.Close())
+	return newBoard(w, new(kernel)).Close()
 }
 
 // Find checks that this machine has the pins of w. It claims and moves none.
-func Find(w Wiring) error {
-	find := func(_ Signal, pin Pin) (err error) {
-		if pin.PWM {
+func Find(w Wiring) (failures error) {
+	for _, s := range slices.Sorted(maps.Keys(w.Pins)) {
+		var err error
+		if pin := w.Pins[s]; pin.PWM {
 			_, _, err = findPWM(pwmClass, pin.Name)
 		} else {
 			_, _, err = findLine(pin.Name)
 		}
-		return err
+		failures = errors.Join(failures, w.blame(s, err))
 	}
-	return errors.Join(eachFitted(w, outputSignals[:], find), eachFitted(w, inputSignals[:], find))
+	return failures
 }
 
 // hardware hands out pins until it is released.
@@ -57,49 +61,61 @@ type outputLine interface {
 }
 
 func open(w Wiring, hw hardware) (*Board, error) {
-	b, err := claimOutputs(w, hw)
-	if err = errors.Join(err, b.makeSafe(), b.claimInputs(hw)); err != nil {
-		return nil, errors.Join(err, hw.release())
+	b := newBoard(w, hw)
+	failures := b.Set(Outputs{})
+	_ = b.SetRing(0) // its next use fails too
+	for _, s := range inputSignals {
+		pin, fitted := w.Pins[s]
+		if !fitted {
+			continue
+		}
+		read, err := reader(pin, hw)
+		b.inputs[s] = &input{read: read}
+		if s == ExitButton || s == Fire {
+			failures = errors.Join(failures, w.blame(s, err))
+		}
+	}
+	if failures != nil {
+		return nil, errors.Join(failures, hw.release())
 	}
 	return b, nil
 }
 
-// claimOutputs returns a board with every output that could be had.
-func claimOutputs(w Wiring, hw hardware) (*Board, error) {
+// newBoard returns a board with no inputs. Each output is claimed by the first
+// write that can have it, since a PWM driver may load after the daemon.
+func newBoard(w Wiring, hw hardware) *Board {
 	b := &Board{wiring: w, outputs: map[Signal]*output{}, inputs: map[Signal]*input{}, release: hw.release}
-	return b, eachFitted(w, outputSignals[:], func(s Signal, pin Pin) error {
-		write, err := writer(pin, hw)
-		if err == nil {
-			b.outputs[s] = &output{write: write}
+	for _, s := range outputSignals {
+		pin, fitted := w.Pins[s]
+		if !fitted {
+			continue
 		}
-		return err
-	})
-}
-
-func (b *Board) claimInputs(hw hardware) error {
-	pulls := map[Pull]gpio.Pull{PullUp: gpio.PullUp, PullDown: gpio.PullDown, PullNone: gpio.Float}
-	return eachFitted(b.wiring, inputSignals[:], func(s Signal, pin Pin) error {
-		read, err := hw.reader(pin.Name, pulls[pin.Pull])
-		if err != nil {
-			return err
-		}
-		b.inputs[s] = &input{read: func() (bool, error) {
-			level, err := read()
-			return bool(level) != pin.ActiveLow, err
-		}}
-		return nil
-	})
-}
-
-func eachFitted(w Wiring, signals []Signal, claim func(Signal, Pin) error) (failures error) {
-	for _, s := range signals {
-		if pin, fitted := w.Pins[s]; fitted {
-			if err := claim(s, pin); err != nil {
-				failures = errors.Join(failures, fmt.Errorf("%s on %s: %w", s, pin.Name, err))
+		out := new(output)
+		out.write = func(level float64) error {
+			write, err := writer(pin, hw)
+			if err != nil {
+				return err
 			}
+			out.write = write
+			return write(level)
 		}
+		b.outputs[s] = out
 	}
-	return failures
+	return b
+}
+
+// reader returns the function that reads a pin. If the pin cannot be had, that
+// function repeats the error.
+func reader(pin Pin, hw hardware) (func() (active bool, err error), error) {
+	pulls := map[Pull]gpio.Pull{PullUp: gpio.PullUp, PullDown: gpio.PullDown, PullNone: gpio.Float}
+	read, err := hw.reader(pin.Name, pulls[pin.Pull])
+	if err != nil {
+		return func() (bool, error) { return false, err }, err
+	}
+	return func() (bool, error) {
+		level, err := read()
+		return bool(level) != pin.ActiveLow, err
+	}, nil
 }
 
 // writer returns the function that puts a level, 0 for inactive, on a pin.

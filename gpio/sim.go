@@ -58,7 +58,7 @@ func NewSim(w Wiring) (*Board, *Sim) {
 			b.inputs[signal] = s.newInput(signal)
 		}
 	}
-	_ = b.makeSafe() // simulated outputs cannot fail
+	_, _ = b.Set(Outputs{}), b.SetRing(0) // simulated outputs cannot fail
 	return b, s
 }
 
