@@ -1,7 +1,6 @@
 package doortest
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"io/fs"
 	"os"
@@ -27,20 +26,16 @@ func Programs(t testing.TB) string {
 
 var programs = sync.OnceValues(build)
 
-// build keeps the programs in the user's cache, so that the tests of all
-// packages link them once between them.
+// build keeps the programs under the checkout's bin folder, so that the tests
+// of all packages link them once between them, and make clean removes them.
 func build() (string, error) {
 	goMod, err := exec.Command("go", "env", "GOMOD").Output()
 	if err != nil {
 		return "", fmt.Errorf("finding the module: %w", err)
 	}
 	root := filepath.Dir(string(goMod))
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", err
-	}
 	flags := buildFlags()
-	dir := filepath.Join(cache, "veind-test", fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, root, flags))))
+	dir := filepath.Join(root, "bin", ".test"+strings.Join(flags, ""))
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
@@ -64,8 +59,8 @@ func build() (string, error) {
 func buildFlags() (flags []string) {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, setting := range info.Settings {
-			if setting.Key == "-race" || setting.Key == "-trimpath" {
-				flags = append(flags, setting.Key+"="+setting.Value)
+			if (setting.Key == "-race" || setting.Key == "-trimpath") && setting.Value == "true" {
+				flags = append(flags, setting.Key)
 			}
 		}
 	}
