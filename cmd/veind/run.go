@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"veind/internal/daemon"
 )
@@ -15,6 +17,14 @@ func (c runCmd) Run(ctx context.Context) error {
 	cfg, err := c.load()
 	if err != nil {
 		return err
+	}
+	// By default either signal would end the process with the relay as it is:
+	// SIGPIPE when the log's reader has gone, SIGHUP when the terminal has.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	if !signal.Ignored(syscall.SIGHUP) { // as by nohup
+		var stop context.CancelFunc
+		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer stop()
 	}
 	return daemon.Run(ctx, cfg, os.Stderr)
 }

@@ -38,18 +38,25 @@ type daemon struct {
 	began    time.Time
 	log      *slog.Logger
 	logQueue *logqueue.Queue
-	clock    *clock.Clock
 	faults   *fault.Register
 	metrics  *metrics.Metrics
 	watchdog *watchdog.Watchdog
 	changed  chan struct{} // something in the state may have
 
 	board   *gpio.Board
+	clock   *clock.Clock
 	journal *journal.Journal
 	network network
 	door    *door.Controller
 	roster  *roster.Roster
 	camera  *capture.Station
+
+	// early holds the events raised before the journal is open.
+	early struct {
+		sync.Mutex
+		events []wire.Event
+		over   bool
+	}
 
 	cameraTried, cameraWorks atomic.Bool
 	// deafToFleet is set at start if the door has joined a fleet but cannot
@@ -59,7 +66,7 @@ type daemon struct {
 
 // Run serves the door until ctx ends, and leaves it locked. It logs to logs.
 func Run(ctx context.Context, cfg config.Config, logs io.Writer) (err error) {
-	claim, err := claimStateDir(cfg.StateDir)
+	claim, err := claimStateDir(ctx, cfg.StateDir)
 	if err != nil {
 		return err
 	}
@@ -72,33 +79,33 @@ func Run(ctx context.Context, cfg config.Config, logs io.Writer) (err error) {
 
 	d := newDaemon(cfg, pins, logs)
 	defer d.logQueue.Close()
-	if err := d.openJournal(); err != nil {
-		return err
-	}
-	defer func() { d.warn("events may be missing from the journal", d.journal.Close()) }()
-	if err := d.openNetwork(); err != nil {
+	defer d.closeJournal()
+	if err := d.openNetworkLock(); err != nil {
 		return err
 	}
 
 	// The links outlast the rest, to carry the last word on the lock.
 	links := newTasks()
 	defer links.stop()
+	d.raise(wire.Event{Type: wire.EventStarted, Detail: cli.Version})
+	defer d.raise(wire.Event{Type: wire.EventStopped})
 	if sim != nil {
 		d.serveSim(links, sim)
 	}
 	if d.network.lock != nil {
 		links.run(d.network.lock.Run)
 	}
-	d.raise(wire.Event{Type: wire.EventStarted, Detail: cli.Version})
-	defer d.raise(wire.Event{Type: wire.EventStopped})
 
-	// The way out works from here on, however long the model takes to load.
+	// The way out works from here on, however long the disk takes.
 	wayOut := newTasks()
 	defer wayOut.stop()
 	d.openDoor()
 	wayOut.run(d.door.Run)
 	defer context.AfterFunc(ctx, wayOut.cancel)() // and it locks before anything else stops
 
+	if err := d.openJournal(); err != nil {
+		return err
+	}
 	if err := d.serveHands(ctx, links); err != nil {
 		return err
 	}
@@ -146,7 +153,6 @@ func newDaemon(cfg config.Config, pins *gpio.Board, logs io.Writer) *daemon {
 		began:    time.Now(),
 		board:    pins,
 		logQueue: logqueue.New(logs),
-		clock:    clock.New(cfg.StateDir),
 		metrics:  metrics.New(),
 		changed:  make(chan struct{}, 1),
 	}
@@ -156,9 +162,13 @@ func newDaemon(cfg config.Config, pins *gpio.Board, logs io.Writer) *daemon {
 	return d
 }
 
+// predecessorPatience is how long the last daemon may take to stop, as when a
+// new one is started straight after a kill and the broker is slow.
+const predecessorPatience = 4 * time.Second
+
 // claimStateDir keeps a second daemon off the folder, and so off the pins. It
 // locks the folder itself, which needs no room on the disk.
-func claimStateDir(path string) (io.Closer, error) {
+func claimStateDir(ctx context.Context, path string) (io.Closer, error) {
 	if err := os.MkdirAll(path, 0o750); err != nil {
 		return nil, fmt.Errorf("state_dir: %w", err)
 	}
@@ -166,30 +176,18 @@ func claimStateDir(path string) (io.Closer, error) {
 	if err != nil {
 		return nil, fmt.Errorf("state_dir: %w", err)
 	}
-	if err := syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		dir.Close()
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, fmt.Errorf("another veind is using %s: stop it, or give this door a state_dir of its own", path)
-		}
-		return nil, fmt.Errorf("locking %s: %w", path, err)
-	}
-	return dir, nil
-}
-
-func (d *daemon) openJournal() (err error) {
-	d.journal, err = journal.Open(journal.Options{
-		Path:         filepath.Join(d.cfg.StateDir, "journal.db"),
-		MaxBytes:     int64(d.cfg.Journal.MaxMB) << 20,
-		MaxAge:       time.Duration(d.cfg.Journal.MaxDays) * 24 * time.Hour,
-		Outbox:       d.cfg.MQTT.Enabled(),
-		Now:          d.clock.Now,
-		ClockTrusted: d.clock.Trusted,
-		Log:          d.log,
+	await(ctx, predecessorPatience, func() bool {
+		err = syscall.Flock(int(dir.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		return !errors.Is(err, syscall.EWOULDBLOCK)
 	})
 	if err == nil {
-		d.metrics.WatchOutbox(d.journal.Backlog)
+		return dir, nil
 	}
-	return err
+	dir.Close()
+	if errors.Is(err, syscall.EWOULDBLOCK) {
+		return nil, fmt.Errorf("another veind is using %s: stop it, or give this door a state_dir of its own", path)
+	}
+	return nil, fmt.Errorf("locking %s: %w", path, err)
 }
 
 func (d *daemon) openDoor() {
@@ -238,24 +236,4 @@ func (d *daemon) serveSim(links *tasks, sim *gpio.Sim) {
 	if d.faults.Set(simPart, err); err == nil {
 		links.run(func(ctx context.Context) { sim.Serve(ctx, listener) })
 	}
-}
-
-// tasks is goroutines that stop together.
-type tasks struct {
-	ctx     context.Context
-	cancel  context.CancelFunc
-	running sync.WaitGroup
-}
-
-func newTasks() *tasks {
-	t := new(tasks)
-	t.ctx, t.cancel = context.WithCancel(context.Background())
-	return t
-}
-
-func (t *tasks) run(task func(context.Context)) { t.running.Go(func() { task(t.ctx) }) }
-
-func (t *tasks) stop() {
-	t.cancel()
-	t.running.Wait()
 }

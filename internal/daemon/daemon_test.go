@@ -2,10 +2,14 @@ package daemon
 
 import (
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"veind/gpio"
 	"veind/internal/doortest"
@@ -48,6 +52,32 @@ func TestStopsLocked(t *testing.T) {
 	if state := s.awaitState(func(wire.State) bool { return true }); state.Lock != wire.LockLocked {
 		t.Errorf("the retained state is %+v", state)
 	}
+}
+
+func TestStopsLockedWhenItsTerminalCloses(t *testing.T) {
+	if signal.Ignored(syscall.SIGHUP) {
+		t.Skip("under nohup the daemon ignores it too")
+	}
+	s := newSite(t, doortest.Keys{"lock.unlock_for": "5m"}).start()
+	s.board.Press()
+	s.board.Expect(gpio.Relay, 1)
+	must(t, s.Process().Signal(syscall.SIGHUP))
+	s.board.Expect(gpio.Relay, 0)
+}
+
+func TestOneDaemonAtATime(t *testing.T) {
+	dir := t.TempDir()
+	synctest.Test(t, func(t *testing.T) {
+		first, err := claimStateDir(t.Context(), dir)
+		must(t, err)
+		if _, err := claimStateDir(t.Context(), dir); err == nil || !strings.Contains(err.Error(), "another veind is using") {
+			t.Errorf("a second daemon gave %v", err)
+		}
+		time.AfterFunc(time.Second, func() { first.Close() }) // as in a restart that does not wait
+		second, err := claimStateDir(t.Context(), dir)
+		must(t, err)
+		second.Close()
+	})
 }
 
 func TestOnlineOnlyWhileReadyForHands(t *testing.T) {
@@ -100,14 +130,11 @@ func TestAlarmsShowInTheState(t *testing.T) {
 	s.awaitState(func(state wire.State) bool { return state.Mode == "fire" && state.Lock == wire.LockUnlocked })
 }
 
-func TestStandsAloneInADeepFolderAndOnlyOnce(t *testing.T) {
+func TestStandsAloneInADeepFolder(t *testing.T) {
 	t.Parallel()
 	d := doortest.New(t, doortest.Keys{"state_dir": filepath.Join(strings.Repeat("deep", 40), "state")})
 	d.Env = []string{"WATCHDOG_USEC=1000000"}
 	d.Enrol("ada").Start()
-	if out, err := d.Command("veind", "run").CombinedOutput(); err == nil || !strings.Contains(string(out), "another veind is using") {
-		t.Errorf("a second daemon gave %v: %s", err, out)
-	}
 	board := d.Board()
 	d.Present(ada)
 	board.Expect(gpio.Relay, 1)

@@ -4,16 +4,63 @@ import (
 	"context"
 	"io"
 	"log/slog"
+	"path/filepath"
+	"time"
 
 	"veind/config"
+	"veind/internal/clock"
+	"veind/internal/journal"
 	"veind/internal/wire"
 )
 
-// raise records an event and tells everyone who follows them. It is on the exit
-// button's path, so nothing in it may wait.
-func (d *daemon) raise(e wire.Event) { d.record(e) }
+// openJournal opens all that an event goes to, and records those raised so far.
+func (d *daemon) openJournal() (err error) {
+	d.clock = clock.New(d.cfg.StateDir)
+	d.journal, err = journal.Open(journal.Options{
+		Path:         filepath.Join(d.cfg.StateDir, "journal.db"),
+		MaxBytes:     int64(d.cfg.Journal.MaxMB) << 20,
+		MaxAge:       time.Duration(d.cfg.Journal.MaxDays) * 24 * time.Hour,
+		Outbox:       d.cfg.MQTT.Enabled(),
+		Now:          d.clock.Now,
+		ClockTrusted: d.clock.Trusted,
+		Log:          d.log,
+	})
+	if err != nil {
+		return err
+	}
+	d.metrics.WatchOutbox(d.journal.Backlog)
+	if err := d.openUplink(); err != nil {
+		return err
+	}
 
-// record is raise, and returns the event with its number.
+	d.early.Lock()
+	defer d.early.Unlock()
+	for _, e := range d.early.events {
+		d.record(e)
+	}
+	d.early.events, d.early.over = nil, true
+	return nil
+}
+
+func (d *daemon) closeJournal() {
+	if d.journal != nil {
+		d.warn("events may be missing from the journal", d.journal.Close())
+	}
+}
+
+// raise records an event, now or as soon as the journal is open. It is on the
+// exit button's path, so nothing in it may wait.
+func (d *daemon) raise(e wire.Event) {
+	d.early.Lock()
+	defer d.early.Unlock()
+	if d.early.over {
+		d.record(e)
+	} else {
+		d.early.events = append(d.early.events, e)
+	}
+}
+
+// record numbers an event, and tells everyone who follows them.
 func (d *daemon) record(e wire.Event) wire.Event {
 	e = d.journal.Add(e)
 	if d.network.homeAssistant != nil {

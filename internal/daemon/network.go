@@ -6,6 +6,7 @@ import (
 	"veind/internal/board"
 	"veind/internal/cli"
 	"veind/internal/homeassistant"
+	"veind/internal/mqtt"
 	"veind/internal/netlock"
 	"veind/internal/uplink"
 	"veind/internal/wire"
@@ -23,34 +24,44 @@ type network struct {
 
 func (d *daemon) address() wire.Address { return wire.Address{Site: d.cfg.Site, Door: d.cfg.Door} }
 
-func (d *daemon) openNetwork() (err error) {
+func (d *daemon) broker() mqtt.Options {
+	options := board.Broker(d.cfg)
+	options.Log = d.log
+	return options
+}
+
+func (d *daemon) openNetworkLock() (err error) {
+	lock := d.cfg.Lock
+	if !lock.Networked() {
+		return nil
+	}
+	d.network.lock, err = netlock.New(netlock.Options{
+		Address:       d.address(),
+		MQTT:          d.broker(),
+		Topic:         lock.Topic,
+		UnlockPayload: lock.UnlockPayload,
+		LockPayload:   lock.LockPayload,
+		StateTopic:    lock.StateTopic,
+		StateKey:      lock.StateKey,
+		StateLocked:   lock.StateLocked,
+		StateUnlocked: lock.StateUnlocked,
+		StateJammed:   lock.StateJammed,
+		Event:         d.raise,
+	})
+	return err
+}
+
+func (d *daemon) openUplink() (err error) {
 	if !d.cfg.MQTT.Enabled() {
 		return nil
 	}
-	options := board.Broker(d.cfg)
-	options.Log = d.log
-	if d.network.uplink, err = uplink.New(d.address(), options, d.journal); err != nil {
+	if d.network.uplink, err = uplink.New(d.address(), d.broker(), d.journal); err != nil {
 		return fmt.Errorf("mqtt: %w", err)
 	}
 	if d.cfg.HomeAssistant.Discovery {
 		d.attachHomeAssistant()
 	}
-	if lock := d.cfg.Lock; lock.Networked() {
-		d.network.lock, err = netlock.New(netlock.Options{
-			Address:       d.address(),
-			MQTT:          options,
-			Topic:         lock.Topic,
-			UnlockPayload: lock.UnlockPayload,
-			LockPayload:   lock.LockPayload,
-			StateTopic:    lock.StateTopic,
-			StateKey:      lock.StateKey,
-			StateLocked:   lock.StateLocked,
-			StateUnlocked: lock.StateUnlocked,
-			StateJammed:   lock.StateJammed,
-			Event:         d.raise,
-		})
-	}
-	return err
+	return nil
 }
 
 func (d *daemon) attachHomeAssistant() {

@@ -45,6 +45,11 @@ func TestErrorsAndDoubtsLeaveItLocked(t *testing.T) {
 	s.expectNoUnlock(lock)
 }
 
+// closedLog has the pipe from the daemon closed after its first line.
+type closedLog struct{}
+
+func (closedLog) Write([]byte) (int, error) { return 0, io.ErrClosedPipe }
+
 func TestWayOutDependsOnNothing(t *testing.T) {
 	for name, startBroken := range map[string]func(*site){
 		"broker frozen": func(s *site) { s.online().broker.Freeze() },
@@ -61,6 +66,16 @@ func TestWayOutDependsOnNothing(t *testing.T) {
 			s.Set(doortest.Keys{"camera.driver": "libcamera", "camera.path": "0", "camera.own_light": true})
 			s.Launch()
 			s.board = s.Board()
+		},
+		"state never loads": func(s *site) {
+			must(s.t, os.Mkdir(s.Config.StateDir, 0o700))
+			must(s.t, syscall.Mkfifo(filepath.Join(s.Config.StateDir, "clock.json"), 0o600))
+			s.Launch()
+			s.board = s.Board()
+		},
+		"log closed": func(s *site) {
+			s.Logs = closedLog{}
+			s.start()
 		},
 		"model never loads": func(s *site) {
 			must(s.t, os.Remove(s.Config.Model.Path))

@@ -33,19 +33,14 @@ const (
 	// connectGrace is how long after the start a missing broker is not yet a fault.
 	connectGrace = 5 * time.Second
 
-	lookEvery, lookAtStartEvery = 250 * time.Millisecond, 2 * time.Millisecond
+	lookEvery = 250 * time.Millisecond
 )
 
 // settle waits until the door is ready for hands, or plainly will not be soon.
 // A door with a fault has started too: restarting it would mend nothing.
 func (d *daemon) settle(ctx context.Context) {
-	await := func(patience time.Duration, done func() bool) {
-		for end := time.Now().Add(patience); !done() && ctx.Err() == nil && time.Now().Before(end); {
-			time.Sleep(lookAtStartEvery)
-		}
-	}
-	await(cameraPatience, d.cameraTried.Load)
-	await(lockPatience, d.lockInReach)
+	await(ctx, cameraPatience, d.cameraTried.Load)
+	await(ctx, lockPatience, d.lockInReach)
 }
 
 // poke has the state looked at now. It never waits.
