@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -22,11 +23,17 @@ type passphraseFlag struct {
 }
 
 // passphrase reads the file, or else asks once for each prompt.
-func (f passphraseFlag) passphrase(ctx context.Context, prompts ...string) (string, error) {
+func (f passphraseFlag) passphrase(ctx context.Context, a *app, prompts ...string) (string, error) {
 	if f.PassphraseFile != "" {
 		text, err := os.ReadFile(f.PassphraseFile)
+		if err != nil {
+			return "", control.Errorf(control.Invalid, "%v", err)
+		}
 		line, _, _ := strings.Cut(strings.TrimPrefix(string(text), byteOrderMark), "\n")
-		return strings.TrimSuffix(line, "\r"), err
+		return strings.TrimSuffix(line, "\r"), nil
+	}
+	if _, err := call(ctx, a, control.Status, control.None{}); err != nil {
+		return "", err // before anything is typed in vain
 	}
 	stdin := int(os.Stdin.Fd())
 	echoing, err := term.GetState(stdin)
@@ -70,15 +77,17 @@ func (c backupCmd) Run(ctx context.Context, a *app) error {
 	if info, err := os.Lstat(c.File); err == nil && (!c.Force || !info.Mode().IsRegular()) {
 		return control.Errorf(control.Refused, "%s exists: choose another name, or replace a file with --force", c.File)
 	}
-	passphrase, err := c.passphrase(ctx, "Passphrase for the backup:", "Once more:")
-	if err != nil {
-		return err
-	}
 	var written transfer
-	err = disk.Replace(disk.Folder(filepath.Dir(c.File)), filepath.Base(c.File), func(w io.Writer) error {
-		_, err := stream(ctx, a, control.Backup, control.BackupRequest{Passphrase: passphrase}, control.Streams{Download: io.MultiWriter(w, &written)})
+	err := disk.Replace(disk.Folder(filepath.Dir(c.File)), filepath.Base(c.File), func(w io.Writer) error {
+		passphrase, err := c.passphrase(ctx, a, fmt.Sprintf("Passphrase for the backup, of %d characters or more:", control.MinPassphrase), "Once more:")
+		if err == nil {
+			_, err = stream(ctx, a, control.Backup, control.BackupRequest{Passphrase: passphrase}, control.Streams{Download: io.MultiWriter(w, &written)})
+		}
 		return err
 	})
+	if errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("%w: name a file in a folder of your own", err)
+	}
 	if err != nil {
 		return err
 	}
@@ -123,14 +132,14 @@ Example:
 func (c restoreCmd) Run(ctx context.Context, a *app) error {
 	file, err := os.Open(c.File)
 	if err != nil {
-		return err
+		return control.Errorf(control.Invalid, "%v", err)
 	}
 	defer file.Close()
 	info, err := file.Stat()
 	if err != nil || !info.Mode().IsRegular() {
-		return errors.Join(err, control.Errorf(control.Invalid, "%s is not a file: name one from 'veinctl backup'", c.File))
+		return control.Errorf(control.Invalid, "%s is not a file: name one from 'veinctl backup'", c.File)
 	}
-	passphrase, err := c.passphrase(ctx, "The backup's passphrase:")
+	passphrase, err := c.passphrase(ctx, a, "The backup's passphrase:")
 	if err != nil {
 		return err
 	}
@@ -174,6 +183,9 @@ func printRestoration(w io.Writer, plan control.Restoration) error {
 	}
 	for _, id := range plan.Removed {
 		t.Row("Removes", id)
+	}
+	if plan.Rules {
+		t.Row("Rules", "the backup's")
 	}
 	if plan.Version > 0 {
 		t.Row("Release", fmt.Sprint(plan.Version))

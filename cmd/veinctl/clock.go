@@ -27,18 +27,16 @@ type clockShowCmd struct{}
 func (clockShowCmd) Help() string { return "Example:\n  veinctl clock show" }
 
 func (clockShowCmd) Run(ctx context.Context, a *app) error {
-	s, err := call(ctx, a, control.Status, control.None{})
-	if err != nil {
-		return err
-	}
-	return a.say(s, "%s", describeClock(s))
+	return showClock(ctx, a, control.Status, control.None{})
 }
 
 type clockTrustCmd struct{}
 
 func (clockTrustCmd) Help() string { return "Example:\n  veinctl clock trust" }
 
-func (clockTrustCmd) Run(ctx context.Context, a *app) error { return setClock(ctx, a, time.Time{}) }
+func (clockTrustCmd) Run(ctx context.Context, a *app) error {
+	return showClock(ctx, a, control.SetClock, time.Time{})
+}
 
 type clockSetCmd struct {
 	Time []string `arg:"" help:"The date and time, in the zone of the access rules unless it has an offset."`
@@ -49,32 +47,37 @@ func (clockSetCmd) Help() string {
 }
 
 func (c clockSetCmd) Run(ctx context.Context, a *app) error {
-	zone, err := doorZone(ctx, a)
+	old, err := doorTime(ctx, a)
 	if err != nil {
 		return err
 	}
-	now, ok := parseDateTime(strings.Join(c.Time, " "), zone)
+	now, ok := parseDateTime(strings.Join(c.Time, " "), old.Location())
 	if !ok {
 		return control.Errorf(control.Invalid, "%q is not a date and time: write it as in 2027-01-31 14:05", strings.Join(c.Time, " "))
 	}
-	return setClock(ctx, a, now)
+	return showClock(ctx, a, control.SetClock, now)
 }
 
-func setClock(ctx context.Context, a *app, now time.Time) error {
-	s, err := call(ctx, a, control.SetClock, now)
+// showClock calls a verb that answers with the status, and prints its time.
+func showClock[Q any](ctx context.Context, a *app, v control.Verb[Q, control.DoorStatus], request Q) error {
+	s, err := call(ctx, a, v, request)
 	if err != nil {
 		return err
 	}
 	return a.say(s, "%s", describeClock(s))
 }
 
-// doorZone returns the zone in which the door reads its schedules.
-func doorZone(ctx context.Context, a *app) (*time.Location, error) {
+// doorTime returns the door's time, in the zone in which it reads its schedules.
+func doorTime(ctx context.Context, a *app) (time.Time, error) {
 	s, err := call(ctx, a, control.Status, control.None{})
 	if err != nil {
-		return nil, err
+		return time.Time{}, err
 	}
-	return time.LoadLocation(s.Zone)
+	zone, err := time.LoadLocation(s.Zone)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return s.Time.In(zone), nil
 }
 
 func parseDateTime(text string, zone *time.Location) (time.Time, bool) {

@@ -20,16 +20,18 @@ type completionCmd struct {
 func (completionCmd) Help() string {
 	return `The Debian package has done this already.
 
-Example:
-  source <(veinctl completion bash)`
+Examples:
+  source <(veinctl completion bash)
+  source <(veinctl completion zsh)
+  veinctl completion fish | source`
 }
 
 func (c completionCmd) Run(a *app) error {
 	const bash = "complete -o default -C veinctl veinctl"
 	script := map[string]string{
 		"bash": bash,
-		"zsh":  "autoload -U +X bashcompinit && bashcompinit\n" + bash,
-		"fish": "complete -c veinctl -a '(env COMP_LINE=(commandline -cp) veinctl)'",
+		"zsh":  "autoload -U +X compinit bashcompinit; (( $+functions[compdef] )) || compinit; bashcompinit\n" + bash,
+		"fish": "complete -c veinctl -n __fish_use_subcommand -f\ncomplete -c veinctl -a '(env COMP_LINE=(commandline -cp) veinctl)'",
 	}[c.Shell]
 	return a.print(script, func() error {
 		_, err := fmt.Println(script)

@@ -23,7 +23,7 @@ func (f detailFlags) change(id string) control.Change {
 }
 
 type enrolCmd struct {
-	ID      string      `arg:"" name:"name" help:"The person's ID, which never changes: any text, such as ada or a staff number."`
+	ID      string      `arg:"" help:"The person's ID, which never changes: any text, such as ada or a staff number."`
 	Hand    string      `placeholder:"LABEL" help:"A label for the hand, such as left."`
 	Add     bool        `xor:"how" help:"Give someone who is enrolled another hand."`
 	Replace bool        `xor:"how" help:"Refresh one of their hands."`

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"veind/internal/access"
@@ -24,8 +25,8 @@ type eventsCmd struct {
 	Since  string `placeholder:"WHEN" help:"From this date, or date and time, or this long ago, as in 2h."`
 	Until  string `placeholder:"WHEN" help:"Up to this time, or to the end of this date."`
 	Person string `placeholder:"ID" help:"Only this person's."`
-	Type   string `help:"Only this type, such as identify, alarm or fault."`
-	Result string `help:"Only this result, such as granted or denied."`
+	Type   string `placeholder:"TYPE" help:"Only this type, such as identify, alarm or fault."`
+	Result string `placeholder:"RESULT" help:"Only this result, such as granted or denied."`
 	CSV    bool   `name:"csv" help:"Print CSV for a spreadsheet."`
 }
 
@@ -42,21 +43,17 @@ func (c eventsCmd) Run(ctx context.Context, a *app) error {
 	if c.CSV && a.JSON {
 		return control.Errorf(control.Invalid, "choose one of --csv and --json")
 	}
-	s, err := call(ctx, a, control.Status, control.None{})
+	now, err := doorTime(ctx, a)
 	if err != nil {
 		return err
 	}
-	zone, err := time.LoadLocation(s.Zone)
-	if err != nil {
-		return err
-	}
-	query, err := c.query(s.Time.In(zone))
+	query, err := c.query(now)
 	if err != nil {
 		return err
 	}
 	var out io.Writer = os.Stdout
 	if !a.JSON {
-		printer := newEventPrinter(os.Stdout, c.CSV, zone)
+		printer := newEventPrinter(os.Stdout, c.CSV, now.Location())
 		if err := printer.flush(); err != nil {
 			return err
 		}
@@ -70,7 +67,7 @@ func (c eventsCmd) Run(ctx context.Context, a *app) error {
 }
 
 func (c eventsCmd) query(now time.Time) (query control.EventQuery, err error) {
-	query = control.EventQuery{Person: c.Person, Type: wire.EventType(c.Type), Result: c.Result, Follow: c.Follow}
+	query = control.EventQuery{Person: c.Person, Type: wire.EventType(strings.ToLower(c.Type)), Result: strings.ToLower(c.Result), Follow: c.Follow}
 	switch {
 	case c.Last != nil && (*c.Last < 1 || c.All):
 		return query, control.Errorf(control.Invalid, "give --last a number from 1, or use --all without it")

@@ -149,12 +149,13 @@ func (c initCmd) printSummary(path string, cfg config.Config) error {
 	t.Row("Wrote", path)
 	t.Row("Camera", strings.TrimSpace(cfg.Camera.Driver+" "+cfg.Camera.Path))
 	if c.Sim {
+		t.Row("", `for a hand, write show = "hand" and repeat = true in that file, a line each`)
 		t.Row("Pins", "simulated")
 	} else {
 		t.Row("Pins", "relay on "+cfg.GPIO.Relay.Pin+" (on when high), ring on "+cfg.GPIO.Ring.Pin+"; compare [gpio] with your wiring")
 	}
 	if path == config.DefaultPath {
-		t.Row("Next", "sudo systemctl enable --now veind, then sudo veinctl doctor")
+		t.Row("Next", "sudo systemctl enable --now veind (or restart, if it runs), then sudo veinctl doctor")
 	} else {
 		t.Row("Next", "veind run --config "+path+", then veinctl doctor --config "+path)
 	}

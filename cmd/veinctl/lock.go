@@ -43,7 +43,7 @@ Example:
 
 func (c holdOpenCmd) Run(ctx context.Context, a *app) error {
 	if c.For <= 0 || c.For > door.MaxHoldOpen {
-		return control.Errorf(control.Invalid, "give a time such as 10m, up to %v; for regular hours, use [hold_open] in the access rules", door.MaxHoldOpen)
+		return control.Errorf(control.Invalid, "give a time such as 10m, up to %.0fh; for regular hours, use [hold_open] in the access rules", door.MaxHoldOpen.Hours())
 	}
 	return command(ctx, a, control.Unlock, c.For)
 }

@@ -37,7 +37,7 @@ func (peopleListCmd) Run(ctx context.Context, a *app) error {
 	}
 	return a.print(everyone, func() error {
 		if len(everyone) == 0 {
-			return printLine("Nobody is enrolled. Start with 'veinctl enrol NAME'.")
+			return printLine("Nobody is enrolled. Start with 'veinctl enrol ID'.")
 		}
 		t := cli.NewTable(os.Stdout, "ID", "NAME", "HANDS", "NOW", "LIMITS")
 		for _, p := range everyone {

@@ -80,7 +80,7 @@ func (c rulesCheckCmd) Run(a *app) error {
 type rulesInstallCmd struct{ rulesFileArg }
 
 func (rulesInstallCmd) Help() string {
-	return `The door keeps a copy, so install the file again after editing it. Its entries replace what 'veinctl people set' gave the people it lists.
+	return `The door keeps a copy, so install the file again after editing it. An entry replaces the name, groups and doors that 'veinctl people set' gave; a schedule or date stays unless the entry has its own.
 
 Example:
   veinctl rules install access.toml`

@@ -14,10 +14,10 @@ type Date string
 // ParseDate reads a date in the usual spellings, and refuses one such as
 // 01/02/2027 that reads two ways. Empty text gives the zero Date.
 func ParseDate(text string) (Date, error) {
-	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("-/., \t", r) })
 	if strings.TrimSpace(text) == "" {
 		return "", nil
 	}
+	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("-/., \t", r) })
 	var date Date
 	for _, layout := range []string{"2006 1 2", "2 1 2006", "1 2 2006", "2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006"} {
 		day, err := time.Parse(layout, strings.Join(words, " "))

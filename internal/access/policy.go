@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -28,7 +29,7 @@ func (r Reason) Explain() string {
 		Unavailable:     "the door cannot tell who has been removed, so it refuses every hand; see 'veinctl doctor'",
 		Lockdown:        "the door is in lockdown; end it with 'veinctl lockdown off'",
 		Removed:         "this person was removed; undo that with 'veinctl people reinstate'",
-		Unlisted:        "the access rules do not list this person; give them a group or a door with 'veinctl people set'",
+		Unlisted:        "the access rules do not list this person; add them to the rules, or to a group with 'veinctl people set --group'",
 		WrongDoor:       "none of this person's groups or doors covers this door; see 'veinctl people show'",
 		ClockUntrusted:  "this person has time limits and the clock is not trusted; see 'veinctl clock'",
 		NotYetValid:     "this person's first day has not come; see 'veinctl people show'",
@@ -86,16 +87,19 @@ type Request struct {
 }
 
 // Person returns someone's details, and whether the rules have an entry for
-// them. An entry overrules what was given at the door, except that a duress
-// hand stays one: nobody would notice its loss until it was needed.
+// them. An entry overrules what was given at the door, but a time limit or a
+// duress hand that it leaves out stays: nobody would notice its loss in time.
 func (p *Policy) Person(id string, given *Person) (person Person, listed bool) {
 	person, listed = p.rules.People[id]
 	switch {
 	case given == nil:
 	case !listed:
 		person = *given
-	case person.DuressHand == "":
-		person.DuressHand = given.DuressHand
+	default:
+		person.Schedule = cmp.Or(person.Schedule, given.Schedule)
+		person.ValidFrom = cmp.Or(person.ValidFrom, given.ValidFrom)
+		person.ValidUntil = cmp.Or(person.ValidUntil, given.ValidUntil)
+		person.DuressHand = cmp.Or(person.DuressHand, given.DuressHand)
 	}
 	return person, listed
 }
@@ -104,7 +108,7 @@ func (p *Policy) Person(id string, given *Person) (person Person, listed bool) {
 func (p *Policy) Decide(r Request) Decision {
 	person, listed := p.Person(r.Person, r.Details)
 	reason := Unlisted
-	if listed || p.open || len(person.Groups) > 0 || len(person.Doors) > 0 {
+	if listed || p.open || len(person.Groups) > 0 {
 		reason = p.deny(person, p.moment(r.Time), r.ClockTrusted)
 	}
 	duress := person.DuressHand != "" && strings.EqualFold(person.DuressHand, r.Hand)

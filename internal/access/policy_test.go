@@ -43,6 +43,7 @@ hal = { doors = ["front"] }
 ivy = { groups = ["owners"], doors = ["yard"] }
 jo = { groups = ["suspended"] }
 kit = { groups = ["owners"], schedule = "holidays 10:00-12:00" }
+lou = { groups = ["owners"], schedule = "Sat 22:00-06:00" }
 `
 
 func sitePolicy(t testing.TB) *Policy {
@@ -94,6 +95,10 @@ func TestDecide(t *testing.T) {
 		{"bea", "2027-01-06 05:59", ""}, // Tuesday's shift ends on the holiday
 		{"bea", "2027-01-07 05:00", OutsideSchedule},
 		{"bea", "2027-01-09 05:00", ""},
+		{"lou", "2027-03-28 04:59", ""}, // a night of seven hours
+		{"lou", "2027-03-28 05:00", OutsideSchedule},
+		{"lou", "2027-10-31 05:59", ""}, // and one of nine
+		{"lou", "2027-10-31 06:00", OutsideSchedule},
 		{"cy", "2027-01-06 03:00", ""},
 		{"dee", "2027-01-04 12:00", WrongDoor},
 		{"eve", "2027-01-04 23:59", NotYetValid},
@@ -150,6 +155,7 @@ func TestDetailsGivenAtTheDoor(t *testing.T) {
 		{"no rules admit anyone", open, "zed", nil, ""},
 		{"but within their dates", open, "zed", &Person{ValidUntil: "2026-01-01"}, Expired},
 		{"a name lists nobody", site, "zed", &Person{Name: "Zed"}, Unlisted},
+		{"nor does a door, which only limits", site, "zed", &Person{Doors: []string{"front"}}, Unlisted},
 		{"a group does", site, "zed", &Person{Groups: []string{"Owners"}}, ""},
 		{"a group that has gone gives nothing", site, "zed", &Person{Groups: []string{"gone"}}, WrongDoor},
 		{"nor does such a schedule", site, "zed", &Person{Groups: []string{"owners"}, Schedule: "gone"}, OutsideSchedule},

@@ -30,8 +30,6 @@ const (
 	// workFactor makes scrypt take 64 MB. Age's usual 256 MB would not fit
 	// beside a large gallery on a 512 MB board.
 	workFactor = 16
-	// minPassphrase is in characters.
-	minPassphrase = 12
 	// maxManifest is in bytes: room for the calibration of a 5-megapixel camera.
 	maxManifest = 128 << 20
 )
@@ -40,7 +38,7 @@ const (
 type Door struct {
 	Site, Name string
 	Roster     *roster.Roster
-	// Files, if they exist in Dir, go with the roster.
+	// Files, if they exist in Dir, which is the roster's State, go with the roster.
 	Dir   disk.Dir
 	Files []string
 }
@@ -55,8 +53,8 @@ type manifest struct {
 
 // Write makes a backup.
 func (d Door) Write(w io.Writer, passphrase string, now time.Time) error {
-	if utf8.RuneCountInString(passphrase) < minPassphrase {
-		return control.Errorf(control.Invalid, "the passphrase is all that guards the templates: use at least %d characters, such as four random words", minPassphrase)
+	if utf8.RuneCountInString(passphrase) < control.MinPassphrase {
+		return control.Errorf(control.Invalid, "the passphrase is all that guards the templates: use at least %d characters, such as four random words", control.MinPassphrase)
 	}
 	m := manifest{Format: format, Site: d.Site, Door: d.Name, Made: now, Files: map[string][]byte{}}
 	for _, name := range d.Files {
@@ -100,9 +98,14 @@ func (d Door) Restore(ctx context.Context, r io.Reader, request control.RestoreR
 	if err != nil {
 		return control.Restoration{}, err
 	}
+	snapshot.Fleet, snapshot.Files = m.Files[member.File] != nil, map[string][]byte{}
+	missing := []string{}
 	// Only names of our own choosing are written, whatever the backup holds.
-	missing := slices.DeleteFunc(slices.Clone(d.Files), func(name string) bool { return m.Files[name] == nil || slices.Contains(present, name) })
-	snapshot.Fleet = m.Files[member.File] != nil
+	for _, name := range d.Files {
+		if m.Files[name] != nil && !slices.Contains(present, name) {
+			snapshot.Files[name], missing = m.Files[name], append(missing, name)
+		}
+	}
 
 	var done roster.Restoration
 	if request.Commit {
@@ -110,24 +113,11 @@ func (d Door) Restore(ctx context.Context, r io.Reader, request control.RestoreR
 	} else {
 		done, err = d.Roster.PlanRestore(snapshot)
 	}
-	committed := request.Commit && (err == nil || errors.Is(err, roster.ErrNotSaved))
-	if committed && err == nil {
-		err = d.putBack(missing, m.Files)
-	}
 	return control.Restoration{
 		Made: m.Made, People: append([]string{}, done.People...), Removed: append([]string{}, done.Removed...),
-		Version: done.Version, Lockdown: done.Lockdown, AwaitsFleet: done.AwaitsFleet,
-		Files: append([]string{}, missing...), Committed: committed,
+		Rules: done.Rules, Version: done.Version, Lockdown: done.Lockdown, AwaitsFleet: done.AwaitsFleet,
+		Files: missing, Committed: done.Committed,
 	}, err
-}
-
-func (d Door) putBack(names []string, files map[string][]byte) error {
-	for _, name := range names {
-		if err := disk.Replace(d.Dir, name, disk.Bytes(files[name])); err != nil {
-			return fmt.Errorf("the people are restored, but %s is not (%w): run the restore again", name, err)
-		}
-	}
-	return nil
 }
 
 func read(r io.Reader, passphrase string) (manifest, *roster.Snapshot, error) {

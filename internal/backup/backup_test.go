@@ -15,7 +15,6 @@ import (
 
 	"filippo.io/age"
 
-	"veind/internal/access"
 	"veind/internal/control"
 	"veind/internal/disk"
 	"veind/internal/disk/disktest"
@@ -40,9 +39,10 @@ func must(t *testing.T, err error) {
 }
 
 func newDoor() Door {
+	state := new(disktest.Dir)
 	return Door{
-		Site: "hq", Name: "front", Dir: new(disktest.Dir), Files: []string{member.File, "calibration"},
-		Roster: roster.Open(roster.Options{Dir: new(disktest.Dir), Door: "front"}),
+		Site: "hq", Name: "front", Dir: state, Files: []string{member.File, "calibration"},
+		Roster: roster.Open(roster.Options{Dir: new(disktest.Dir), State: state, Door: "front"}),
 	}
 }
 
@@ -51,7 +51,7 @@ func backUpBusyDoor(t *testing.T) []byte {
 	gallery, err := rig.Enrol(t.Context(), "ada", "bea")
 	must(t, err)
 	d := newDoor()
-	must(t, d.Roster.Enrol(gallery.Hands()[0], &access.Person{Name: "Ada Lovelace"}))
+	must(t, d.Roster.Enrol(gallery.Hands()[0], control.Change{Name: new("Ada Lovelace")}.Apply))
 	gallery.Remove("ada")
 	must(t, d.Roster.Install(roster.Release{Version: 3, Gallery: gallery}))
 	must(t, d.Roster.Remove("cy"))

@@ -70,6 +70,9 @@ type EventQuery struct {
 	Follow bool           `json:"follow,omitempty"`
 }
 
+// MinPassphrase is the fewest characters that a backup's passphrase may have.
+const MinPassphrase = 12
+
 // BackupRequest holds the passphrase that the backup is to open with.
 type BackupRequest struct {
 	Passphrase string `json:"passphrase"`
@@ -87,6 +90,8 @@ type Restoration struct {
 	// People gain hands or details, and Removed are barred, by the restore.
 	People  []string `json:"people"`
 	Removed []string `json:"removed"`
+	// Rules says that the door, which had none, gains the backup's.
+	Rules bool `json:"rules"`
 	// Version is that of the release in service afterwards, or 0.
 	Version  uint64 `json:"version"`
 	Lockdown bool   `json:"lockdown"`

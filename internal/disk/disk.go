@@ -85,6 +85,14 @@ func Bytes(data []byte) func(io.Writer) error {
 	}
 }
 
+// Copy is Bytes for data that is read from r.
+func Copy(r io.Reader) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := io.Copy(w, r)
+		return err
+	}
+}
+
 // Folder is the Dir at a path. It is made, open to its owner alone, when first written to.
 type Folder string
 

@@ -5,7 +5,6 @@ package enrol
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -42,7 +41,7 @@ type Desk struct {
 // in service. After an error, ctx's included, nothing is saved.
 func (d Desk) Enrol(ctx context.Context, request control.EnrolRequest, by string, prompt func(control.Note)) (control.Enrolment, error) {
 	id := request.Person
-	label, _, err := d.plan(request)
+	label, change, err := d.plan(request)
 	if err != nil {
 		return control.Enrolment{}, err
 	}
@@ -62,14 +61,14 @@ func (d Desk) Enrol(ctx context.Context, request control.EnrolRequest, by string
 		return control.Enrolment{}, err
 	}
 
-	// The person's details may have been changed while they stood at the camera.
-	_, details, err := d.plan(request)
-	if err := errors.Join(err, ctx.Err()); err != nil {
+	if err := ctx.Err(); err != nil {
 		return control.Enrolment{}, err
 	}
-	if err := d.Roster.Enrol(hand, &details); err != nil {
+	if err := d.Roster.Enrol(hand, change); err != nil {
 		return control.Enrolment{}, fmt.Errorf("the hand was not saved: %w", err)
 	}
+	entry, _ := d.Roster.Person(id)
+	details := entry.Details
 	d.Raise(wire.Event{Type: wire.EventEnrolled, Person: id, Name: details.Name, Hand: label, Detail: details.Limits(), By: by})
 	return control.Enrolment{Person: id, Hand: label, Score: match.Score, Threshold: match.Threshold, Denied: d.decide(match).Reason}, nil
 }

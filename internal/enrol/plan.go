@@ -12,24 +12,24 @@ import (
 )
 
 // plan checks a request before anyone is kept waiting, and returns the label
-// of the hand and the details that the person is to have.
-func (d Desk) plan(request control.EnrolRequest) (label string, details access.Person, err error) {
+// of the hand and the change to the person's details.
+func (d Desk) plan(request control.EnrolRequest) (string, roster.Change, error) {
 	entry, _ := d.Roster.Person(request.Person)
 	labels := make([]string, len(entry.Hands))
 	for i, hand := range entry.Hands {
 		labels[i] = hand.Label
 	}
-	if label, err = chooseLabel(request, labels); err != nil {
-		return "", details, err
+	label, err := chooseLabel(request, labels)
+	if err != nil {
+		return "", nil, err
 	}
-	details = request.Apply(entry.Details)
 	if request.Duress {
 		if label == "" || !slices.ContainsFunc(labels, func(other string) bool { return other != label }) {
-			return "", details, control.Errorf(control.Invalid, "a duress hand is a second hand with a label: enrol the everyday one first, then use --add --duress")
+			return "", nil, control.Errorf(control.Invalid, "a duress hand is a second hand with a label: enrol the everyday one first, then use --add --duress")
 		}
-		details.DuressHand = label
+		request.DuressHand = &label
 	}
-	return label, details, Explain(request.Person, d.Roster.CheckChange(request.Person, &details))
+	return label, request.Apply, Explain(request.Person, d.Roster.CheckChange(request.Person, request.Apply))
 }
 
 // Explain turns the roster's objection to a change into an error with its cure.

@@ -59,6 +59,8 @@ type Snapshot struct {
 	// Fleet is for the caller to set if the export is known to be a fleet
 	// door's, though it may never have had a list of removals.
 	Fleet bool
+	// Files are for the caller to set, by name, to have them restored in the same step.
+	Files map[string][]byte
 
 	guard   *guard
 	rules   *access.Rules
@@ -89,7 +91,7 @@ func ReadSnapshot(r io.Reader) (*Snapshot, error) {
 		snapshot.people[p.ID] = p
 	}
 	if header.Release {
-		return snapshot, snapshot.release.read(r)
+		return snapshot, snapshot.release.read(r, model.Read)
 	}
 	_, err := io.Copy(io.Discard, r) // a decrypting reader vouches for its bytes only at their end
 	return snapshot, err

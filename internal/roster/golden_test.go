@@ -55,7 +55,7 @@ schedules.office = "Mon-Fri 08:00-18:00"
 groups.staff = { doors = ["front"], schedule = "office" }
 people.bea.groups = ["staff"]`))
 	must(t, errors.Join(err, r.SetRules(rules)))
-	must(t, r.Enrol(handOf("Zoë"), &access.Person{Name: "Zoë O'Neil", Groups: []string{"staff"}, ValidUntil: "2027-01-04", DuressHand: "right"}))
+	must(t, r.Enrol(handOf("Zoë"), to(access.Person{Name: "Zoë O'Neil", Groups: []string{"staff"}, ValidUntil: "2027-01-04", DuressHand: "right"})))
 	release := releaseOf(t, 3, "bea", "cy")
 	release.Revocations = list(7, wire.Revocation{Person: "cy", Revoked: true, Changed: 7})
 	must(t, errors.Join(r.Install(release), r.Remove("dee"), r.SetLockdown(true)))

@@ -79,6 +79,9 @@ func listing(ids ...string) *access.Rules {
 	return rules
 }
 
+// to returns the change that gives a person these details and no others.
+func to(details access.Person) Change { return func(access.Person) access.Person { return details } }
+
 func list(version uint64, entries ...wire.Revocation) wire.Revocations {
 	return wire.Revocations{Version: version, People: entries}
 }
@@ -157,7 +160,7 @@ func filesHolding(t tester, dir disk.Dir, name string) (files []string) {
 			plain, err := s.decrypt(file)
 			must(t, err)
 			var release storedRelease
-			must(t, release.read(plain))
+			must(t, release.read(plain, model.Read))
 			hands = release.gallery.Hands()
 		}
 		if slices.ContainsFunc(hands, handOf(name).Equal) {

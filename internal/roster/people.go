@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -35,6 +36,23 @@ type Entry struct {
 func (r *Roster) People() []Entry {
 	s, g := r.service.Load(), r.guard.now()
 	hands := s.gallery.Hands()
+	ids := s.ids(hands, g)
+	slices.Sort(ids)
+	ids = slices.Compact(ids)
+	entries := make([]Entry, len(ids))
+	for i, id := range ids {
+		entries[i] = s.entry(id, hands, g)
+	}
+	return entries
+}
+
+// IDs returns those of People, in no order and some twice, which is far quicker.
+func (r *Roster) IDs() []string {
+	s := r.service.Load()
+	return s.ids(s.gallery.Hands(), r.guard.now())
+}
+
+func (s *service) ids(hands []model.Hand, g *guard) []string {
 	ids := slices.Collect(maps.Keys(s.people))
 	ids = slices.AppendSeq(ids, maps.Keys(s.policy.Rules().People))
 	ids = slices.AppendSeq(ids, maps.Keys(g.Removed))
@@ -46,13 +64,7 @@ func (r *Roster) People() []Entry {
 	for _, hand := range hands {
 		ids = append(ids, hand.Person)
 	}
-	slices.Sort(ids)
-	ids = slices.Compact(ids)
-	entries := make([]Entry, len(ids))
-	for i, id := range ids {
-		entries[i] = s.entry(id, hands, g)
-	}
-	return entries
+	return ids
 }
 
 // Person returns the entry of an ID, and whether People would hold it.
@@ -66,22 +78,21 @@ func (r *Roster) Person(id string) (Entry, bool) {
 
 func (s *service) entry(id string, hands []model.Hand, g *guard) Entry {
 	entry := Entry{ID: id, Removed: g.Removed[id], Revoked: g.Fleet[id].Revoked, Hands: handsOf(hands, id), Local: s.people[id].hands}
-	entry.Details, entry.Managed = s.details(id)
+	details, listed := s.policy.Person(id, s.people[id].Details)
+	entry.Details, entry.Managed = details, listed && s.fleetRules
 	return entry
 }
 
-func (s *service) details(id string) (details access.Person, managed bool) {
-	details, listed := s.policy.Person(id, s.people[id].Details)
-	return details, listed && s.fleetRules
-}
+// Change returns a person's new details, given those they have. A nil Change keeps them.
+type Change func(access.Person) access.Person
 
 // Enrol saves a hand and puts it in service, in place of the person's hand
-// with the same label. Details, if not nil, are set in the same step.
-func (r *Roster) Enrol(hand model.Hand, details *access.Person) error {
+// with the same label, and makes the change in the same step.
+func (r *Roster) Enrol(hand model.Hand, change Change) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := r.edit()
-	p, err := r.prepare(s, hand.Person, details)
+	p, rules, err := s.plan(hand.Person, change, r.guard.now())
 	if err != nil {
 		return err
 	}
@@ -98,82 +109,108 @@ func (r *Roster) Enrol(hand model.Hand, details *access.Person) error {
 	if err := s.gallery.Check(hand); err != nil {
 		return err
 	}
-	if err := r.save(s, p, details); err != nil {
+	if err := r.save(s, p, rules); err != nil {
 		return err
 	}
 	defer r.announce()
 	return s.gallery.Put(hand)
 }
 
-// SetDetails gives a person new details.
-func (r *Roster) SetDetails(id string, details access.Person) error {
+// SetDetails changes a person's details.
+func (r *Roster) SetDetails(id string, change Change) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := r.edit()
-	p, err := r.prepare(s, id, &details)
+	p, rules, err := s.plan(id, change, r.guard.now())
 	if err != nil {
 		return err
 	}
-	return r.save(s, p, &details)
+	return r.save(s, p, rules)
 }
 
-// CheckChange says why Enrol or SetDetails would refuse this person or these details.
-func (r *Roster) CheckChange(id string, details *access.Person) error {
-	return r.service.Load().checkChange(id, details, r.guard.now())
+// CheckChange says why Enrol or SetDetails would refuse this person or this change.
+func (r *Roster) CheckChange(id string, change Change) error {
+	_, _, err := r.service.Load().plan(id, change, r.guard.now())
+	return err
 }
 
-func (s *service) checkChange(id string, details *access.Person, g *guard) error {
-	if err := access.CheckName(id); err != nil {
-		return err
-	}
-	held, managed := s.details(id)
-	switch {
-	case g.damage != nil || s.ownDamage != nil:
-		return refusal(s, g)
-	case g.bars(id):
-		return ErrRemoved
-	case details == nil || reflect.DeepEqual(*details, held):
-		return nil
-	case managed:
-		return ErrManaged
-	}
-	return s.policy.Rules().CheckPerson(*details)
-}
-
-// prepare returns the record to change.
-func (r *Roster) prepare(s *service, id string, details *access.Person) (record, error) {
-	g := r.guard.now()
-	if err := s.checkChange(id, details, g); err != nil {
-		return record{}, err
-	}
+// plan returns a person's record with the change made, and the door's own
+// rules if their entry there must change too.
+func (s *service) plan(id string, change Change, g *guard) (record, *access.Rules, error) {
 	p, ok := s.people[id]
 	if !ok || g.erases(id, p.Revocations) {
 		p = record{ID: id, Settings: s.gallery.Settings(), Revocations: g.FleetVersion, Release: s.version}
 	}
-	return p, r.guard.flush()
+	switch err := access.CheckName(id); {
+	case err != nil:
+		return p, nil, err
+	case g.damage != nil || s.ownDamage != nil:
+		return p, nil, refusal(s, g)
+	case g.bars(id):
+		return p, nil, ErrRemoved
+	case change == nil:
+		return p, nil, nil
+	}
+	held, listed := s.policy.Person(id, p.Details)
+	details := change(held)
+	if reflect.DeepEqual(details, held) {
+		return p, nil, nil
+	}
+	if err := s.policy.Rules().CheckPerson(details); err != nil {
+		return p, nil, err
+	}
+	if listed {
+		p.setDetails(changedLimits(cmp.Or(p.Details, new(access.Person)), held, details))
+	} else {
+		p.setDetails(details)
+	}
+	if effect, _ := s.policy.Person(id, p.Details); reflect.DeepEqual(effect, details) {
+		return p, nil, nil
+	}
+	if s.fleetRules {
+		return p, nil, ErrManaged
+	}
+	rules := *s.ownRules
+	rules.People = maps.Clone(rules.People)
+	rules.People[id] = details
+	return p, &rules, nil
 }
 
-// save writes a record with new details, and puts both in service. Details
-// that the door's own rules list are changed there, and first, so that a power
-// cut cannot leave a new hand with wider permissions than were asked for.
-func (r *Roster) save(s *service, p record, details *access.Person) error {
-	held, listed := s.policy.Person(p.ID, p.Details)
-	switch {
-	case details == nil, listed && reflect.DeepEqual(*details, held):
-	case listed:
-		rules := *s.ownRules
-		rules.People = maps.Clone(rules.People)
-		rules.People[p.ID] = *details
-		if err := r.setRules(&rules); err != nil {
+// changedLimits returns what a record keeps of someone whom the rules list:
+// only the limits that were given at the door, earlier or by this change.
+func changedLimits(earlier *access.Person, before, after access.Person) access.Person {
+	return access.Person{
+		Schedule:   ifChanged(before.Schedule, after.Schedule, earlier.Schedule),
+		ValidFrom:  ifChanged(before.ValidFrom, after.ValidFrom, earlier.ValidFrom),
+		ValidUntil: ifChanged(before.ValidUntil, after.ValidUntil, earlier.ValidUntil),
+		DuressHand: ifChanged(before.DuressHand, after.DuressHand, earlier.DuressHand),
+	}
+}
+
+func ifChanged[T comparable](before, after, otherwise T) T {
+	if after != before {
+		return after
+	}
+	return otherwise
+}
+
+// save writes a record and any new rules, and puts both in service. The rules
+// go first, so that a power cut cannot leave a new hand with wider permissions
+// than were asked for.
+func (r *Roster) save(s *service, p record, rules *access.Rules) error {
+	if err := r.guard.flush(); err != nil {
+		return err
+	}
+	oldRules := s.ownRules
+	if rules != nil {
+		if err := r.saveRules(s, rules); err != nil {
 			return err
 		}
-		s, p.Details = r.edit(), duressOnly(details)
-	case reflect.DeepEqual(*details, access.Person{}):
-		p.Details = nil
-	default:
-		p.Details = details
 	}
 	if err := r.store.saveRecord(p); err != nil {
+		if rules != nil {
+			err = errors.Join(err, r.store.saveRules(oldRules))
+		}
 		return err
 	}
 	if s.people[p.ID] = p; p.empty() {
@@ -207,9 +244,11 @@ func (r *Roster) SetRules(rules *access.Rules) error {
 			return err
 		}
 	}
-	if err := r.setRules(rules); err != nil {
+	s = r.edit()
+	if err := r.saveRules(s, rules); err != nil {
 		return err
 	}
+	r.swap(s)
 	if s.ownDamage != nil {
 		return r.reload()
 	}
@@ -217,17 +256,13 @@ func (r *Roster) SetRules(rules *access.Rules) error {
 	return nil
 }
 
-func (r *Roster) setRules(rules *access.Rules) error {
-	s := r.edit()
+// saveRules writes the door's own rules, and applies them to s.
+func (r *Roster) saveRules(s *service, rules *access.Rules) error {
 	s.ownRules = rules
 	if err := s.setRules(r.options.Door, rules); err != nil {
 		return err
 	}
-	if err := r.store.saveRules(rules); err != nil {
-		return err
-	}
-	r.swap(s)
-	return nil
+	return r.store.saveRules(rules)
 }
 
 func (s *store) saveRules(rules *access.Rules) error {

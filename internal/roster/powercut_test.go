@@ -17,7 +17,7 @@ import (
 
 func TestPowerCutAtEveryStepLeavesTheOldStateOrTheNew(t *testing.T) {
 	busy, busyDisk := doorWith(t, "ada", "bea")
-	must(t, busy.SetDetails("bea", access.Person{Name: "Bea"}))
+	must(t, busy.SetDetails("bea", to(access.Person{Name: "Bea"})))
 	must(t, busy.Install(releaseOf(t, 1, "ada#2", "cy")))
 	must(t, busy.Install(releaseOf(t, 2, "ada#2", "cy")))
 	must(t, busy.Remove("gus"))
@@ -29,7 +29,7 @@ func TestPowerCutAtEveryStepLeavesTheOldStateOrTheNew(t *testing.T) {
 	next.Rules = listing("bea", "dee")
 
 	for name, change := range map[string]func(*Roster) error{
-		"enrol":     func(r *Roster) error { return r.Enrol(handOf("eve"), &access.Person{ValidUntil: "2026-01-01"}) },
+		"enrol":     func(r *Roster) error { return r.Enrol(handOf("eve"), to(access.Person{ValidUntil: "2026-01-01"})) },
 		"remove":    func(r *Roster) error { return r.Remove("ada") },
 		"reinstate": func(r *Roster) error { return r.Reinstate("gus") },
 		"lockdown":  func(r *Roster) error { return r.SetLockdown(true) },

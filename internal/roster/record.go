@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"reflect"
 
 	"veind/internal/access"
 	"veind/internal/vein"
@@ -46,6 +47,12 @@ func personFile(id string) string {
 }
 
 func (p *record) empty() bool { return p.Details == nil && len(p.hands) == 0 }
+
+func (p *record) setDetails(details access.Person) {
+	if p.Details = &details; reflect.DeepEqual(details, access.Person{}) {
+		p.Details = nil
+	}
+}
 
 func (p *record) write(w io.Writer) error {
 	if err := writeHeader(w, recordHeader{*p, len(p.hands)}); err != nil {

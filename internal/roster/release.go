@@ -95,14 +95,17 @@ func (s *storedRelease) erase(g *guard) {
 	s.People = slices.Compact(s.People)
 }
 
-func (s *storedRelease) read(r io.Reader) (err error) {
+// modelReader is model.Read, or the ReadNext of the gallery in service, which spares memory.
+type modelReader func(io.Reader) (*model.Gallery, error)
+
+func (s *storedRelease) read(r io.Reader, readModel modelReader) (err error) {
 	if err := readHeader(r, &s.releaseIndex); err != nil {
 		return err
 	}
 	if err := readHeader(r, &s.rules); err != nil {
 		return err
 	}
-	s.gallery, err = model.Read(r)
+	s.gallery, err = readModel(r)
 	return err
 }
 
@@ -118,8 +121,8 @@ func (s *store) saveRelease(release storedRelease) error {
 	})
 }
 
-func (s *store) loadRelease(version uint64) (release storedRelease, err error) {
-	err = s.readRelease(version, release.read)
+func (s *store) loadRelease(version uint64, readModel modelReader) (release storedRelease, err error) {
+	err = s.readRelease(version, func(r io.Reader) error { return release.read(r, readModel) })
 	return release, err
 }
 

@@ -1,14 +1,17 @@
 package roster
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"veind/internal/access"
+	"veind/internal/disk"
 )
 
 // Restoration is what a restore changes.
@@ -18,6 +21,10 @@ type Restoration struct {
 	// Version is that of the release in service afterwards, or 0.
 	Version               uint64
 	Lockdown, AwaitsFleet bool
+	// Rules says that the door, which had none, gains the snapshot's.
+	Rules bool
+	// Committed says that it has taken effect, whatever error came after.
+	Committed bool
 }
 
 // restorePlan is the door's roster with what the snapshot adds to it. Where
@@ -27,6 +34,7 @@ type restorePlan struct {
 	people  map[string]record
 	rules   *access.Rules
 	release *storedRelease // nil if the door keeps its own
+	files   map[string][]byte
 }
 
 // PlanRestore tells what Restore would do.
@@ -37,13 +45,18 @@ func (r *Roster) PlanRestore(snapshot *Snapshot) (Restoration, error) {
 
 func (r *Roster) planRestore(snapshot *Snapshot) (restorePlan, error) {
 	s, before := r.service.Load(), r.guard.now()
+	if errors.Is(s.ownDamage, errRulesLost) && snapshot.rules == nil {
+		return restorePlan{}, s.ownDamage // with none, the door would let in anyone it knows
+	}
 	g := before.clone()
 	g.mergeSnapshot(snapshot)
 	plan := restorePlan{
 		Restoration: Restoration{Version: s.version, Lockdown: g.Lockdown, AwaitsFleet: g.AwaitFleet},
 		people:      s.clone().people,
 		rules:       cmp.Or(s.ownRules, snapshot.rules),
+		files:       snapshot.Files,
 	}
+	plan.Rules = plan.rules != s.ownRules
 	for id, p := range snapshot.people {
 		if _, held := plan.people[id]; !held && !g.erases(id, p.Revocations) {
 			plan.people[id] = p
@@ -121,7 +134,7 @@ func (r *Roster) Restore(ctx context.Context, snapshot *Snapshot, progress func(
 		g.mergeSnapshot(snapshot)
 		g.Generation = next.generation
 	})
-	r.store = next
+	r.store, plan.Committed = next, true
 	return plan.Restoration, cmp.Or(err, r.reload())
 }
 
@@ -131,6 +144,11 @@ func (r *Roster) writeStore(ctx context.Context, next *store, plan restorePlan, 
 	}
 	if err := next.saveRules(plan.rules); err != nil {
 		return err
+	}
+	for name, data := range plan.files {
+		if err := next.seal(parcelPrefix+name, disk.Bytes(data)); err != nil {
+			return err
+		}
 	}
 	for i, p := range slices.Collect(maps.Values(plan.people)) {
 		progress(i, len(plan.people))
@@ -143,11 +161,29 @@ func (r *Roster) writeStore(ctx context.Context, next *store, plan restorePlan, 
 		err = next.saveRelease(*plan.release)
 	} else if plan.Version > 0 {
 		err = r.store.readRelease(plan.Version, func(old io.Reader) error {
-			return next.encrypt(releaseFile(plan.Version), func(w io.Writer) error {
-				_, err := io.Copy(w, old)
-				return err
-			})
+			return next.encrypt(releaseFile(plan.Version), disk.Copy(old))
 		})
 	}
 	return cmp.Or(err, ctx.Err())
+}
+
+// deliverFiles moves the files of a restore to their place, unless the door
+// has made its own since. After a power cut it is done at the next start.
+func (r *Roster) deliverFiles() error {
+	parcels, err := r.store.names(parcelPrefix)
+	if len(parcels) == 0 {
+		return err
+	}
+	present, err := r.options.State.Names()
+	for _, parcel := range parcels {
+		if name := strings.TrimPrefix(parcel, parcelPrefix); err == nil && !slices.Contains(present, name) {
+			err = r.store.unseal(parcel, new(bytes.Buffer), func(data io.Reader) error {
+				return disk.Replace(r.options.State, name, disk.Copy(data))
+			})
+		}
+		if err == nil {
+			err = r.store.remove(parcel)
+		}
+	}
+	return err
 }

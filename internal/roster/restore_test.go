@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"veind/internal/access"
+	"veind/internal/disk"
+	"veind/internal/disk/disktest"
 	"veind/internal/wire"
 )
 
@@ -22,7 +24,8 @@ func TestRestoreOnANewBoard(t *testing.T) {
 	plan, err := r.PlanRestore(snapshot)
 	must(t, err)
 	expectAdmitted(t, r, "")
-	want := Restoration{People: []string{"ada", "cy", "dee"}, Removed: []string{"bea"}, Version: 4}
+	want := Restoration{People: []string{"ada", "cy", "dee"}, Removed: []string{"bea"}, Version: 4, Rules: true, Committed: true}
+	plan.Committed = !plan.Committed
 	if done := restore(t, r, snapshot); !reflect.DeepEqual(done, want) || !reflect.DeepEqual(plan, want) {
 		t.Errorf("planned %+v, did %+v, want %+v", plan, done, want)
 	}
@@ -37,7 +40,7 @@ func TestRestoreKeepsWhatIsNewerAtTheDoor(t *testing.T) {
 	before := snapshotOf(t, r)
 	must(t, r.Install(releaseOf(t, 2, "cy")))
 	must(t, r.Enrol(handOf("dee"), nil))
-	must(t, r.SetDetails("ada", access.Person{ValidUntil: "2026-01-01"}))
+	must(t, r.SetDetails("ada", to(access.Person{ValidUntil: "2026-01-01"})))
 	restore(t, r, before)
 	expectAdmitted(t, r, "cy dee")
 	if !errors.Is(r.Install(releaseOf(t, 1, "bea")), ErrNotNewer) {
@@ -77,6 +80,27 @@ func TestInterruptedRestoreLeavesNothing(t *testing.T) {
 	expectAdmitted(t, r, "cy")
 }
 
+func TestPowerCutLeavesARestoresFilesWithItsPeople(t *testing.T) {
+	old, _ := doorWith(t, "ada")
+	snapshot := snapshotOf(t, old)
+	snapshot.Files = map[string][]byte{"calibration": []byte("flat"), "fleet.json": []byte("keys")}
+	for steps, cut := 0, true; cut; steps++ {
+		dir := new(disktest.Dir) // one for both, so that they lose power together
+		r := Open(Options{Dir: dir, State: dir})
+		dir.CutPowerAfter(steps)
+		_, err := r.Restore(t.Context(), snapshot, func(int, int) {})
+		cut = dir.PowerWasCut()
+		for _, left := range []*disktest.Dir{dir.Reboot(), dir.RebootTorn()} {
+			people := admitted(Open(Options{Dir: left, State: left}))
+			flat, _ := disk.ReadFile(left, "calibration")
+			keys, _ := disk.ReadFile(left, "fleet.json")
+			if got := people + string(flat) + string(keys); got != "adaflatkeys" && (got != "" || err == nil) {
+				t.Fatalf("cut after %d steps, with the result %v: %q", steps, err, got)
+			}
+		}
+	}
+}
+
 func FuzzReadSnapshot(f *testing.F) {
 	r, _ := doorWith(f, "ada")
 	must(f, errors.Join(r.SetRules(listing("ada")), r.Remove("bea")))
@@ -95,4 +119,16 @@ func FuzzReadSnapshot(f *testing.F) {
 			t.Fatal("a restore undid a removal")
 		}
 	})
+}
+
+func TestBackupWithoutRulesCannotStandInForLostOnes(t *testing.T) {
+	r, dir := doorWith(t, "ada", "bea")
+	backup := snapshotOf(t, r)
+	must(t, r.SetRules(listing("ada")))
+	spoil(t, dir, rulesFile)
+	r = open(dir)
+	if _, err := r.Restore(t.Context(), backup, func(int, int) {}); err == nil {
+		t.Error("the restore went ahead")
+	}
+	expectAdmitted(t, r, "")
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"veind/internal/access"
@@ -25,7 +26,7 @@ func TestAnyNameIsOneFileInsideTheFolder(t *testing.T) {
 	names := []string{"../x", "<b>", "=1+1", "Zoë O'Neil", "a/b", strings.Repeat("é", 127)}
 	r := open(dir)
 	for _, name := range names {
-		must(t, r.Enrol(handOf(name), &access.Person{Name: name}))
+		must(t, r.Enrol(handOf(name), to(access.Person{Name: name})))
 	}
 	expectAdmitted(t, open(dir), strings.Join(names, " "))
 	if beside, _ := os.ReadDir(parent); len(beside) != 1 {
@@ -35,7 +36,7 @@ func TestAnyNameIsOneFileInsideTheFolder(t *testing.T) {
 
 func TestTemplatesAndNamesAreEncryptedAtRest(t *testing.T) {
 	r, dir := doorWith(t)
-	must(t, r.Enrol(handOf("ada"), &access.Person{Name: "Ada Lovelace"}))
+	must(t, r.Enrol(handOf("ada"), to(access.Person{Name: "Ada Lovelace"})))
 	must(t, r.SetRules(listing("Charles Babbage")))
 	must(t, r.Install(releaseOf(t, 1, "bea")))
 	secrets := [][]byte{[]byte("Lovelace"), []byte("Babbage")}
@@ -171,8 +172,8 @@ func TestUnreadableFilesRefuseWhomeverTheyConcern(t *testing.T) {
 	for part, want := range map[string]string{keyFile: "", rulesFile: "", personFile("ada"): "bea"} {
 		r, dir := doorWith(t, "bea")
 		must(t, r.Install(releaseOf(t, 1, "ada")))
-		must(t, r.SetRules(listing("bea")))
-		must(t, r.SetDetails("ada", access.Person{Doors: []string{"front"}}))
+		must(t, r.SetRules(listing("ada", "bea")))
+		must(t, r.SetDetails("ada", to(access.Person{ValidUntil: "2028-01-01"})))
 		expectAdmitted(t, r, "ada bea")
 		backup := snapshotOf(t, r)
 
@@ -188,38 +189,47 @@ func TestUnreadableFilesRefuseWhomeverTheyConcern(t *testing.T) {
 
 func TestRulesTakeOverThePeopleTheyList(t *testing.T) {
 	r, dir := doorWith(t, "ada", "bea")
-	anyTime := access.Person{Doors: []string{"front"}}
-	must(t, r.SetDetails("ada", anyTime))
-	must(t, r.SetRules(listing("ada", "bea")))
-	must(t, r.SetDetails("bea", access.Person{ValidUntil: "2026-01-01"}))
-	expectReason(t, open(dir), "bea", access.Expired)
+	staff := access.Person{Groups: []string{"staff"}}
+	employing := func(ids ...string) *access.Rules {
+		rules := &access.Rules{Groups: map[string]access.Group{"staff": {}}, People: map[string]access.Person{}}
+		for _, id := range ids {
+			rules.People[id] = staff
+		}
+		return rules
+	}
+	must(t, r.SetRules(employing()))
+	must(t, r.SetDetails("ada", to(staff)))
+	expectAdmitted(t, r, "ada")
+	must(t, r.SetRules(employing("ada", "bea")))
+	must(t, r.SetDetails("bea", to(access.Person{})))
+	expectReason(t, open(dir), "bea", access.WrongDoor)
 
 	// Striking someone off the file keeps them out, whatever they were given before.
-	must(t, r.SetRules(listing("bea")))
+	must(t, r.SetRules(employing("bea")))
 	expectAdmitted(t, open(dir), "bea")
 
 	release := releaseOf(t, 1)
 	release.Rules = listing("ada")
 	must(t, r.Install(release))
 	expectAdmitted(t, r, "ada")
-	if !errors.Is(r.SetDetails("ada", anyTime), ErrManaged) || !errors.Is(r.SetRules(nil), ErrManaged) {
+	if !errors.Is(r.SetDetails("ada", to(access.Person{Name: "Ada"})), ErrManaged) || !errors.Is(r.SetRules(nil), ErrManaged) {
 		t.Error("the door overruled the fleet")
 	}
-	must(t, r.Enrol(handOf("ada#2"), new(access.Person)))
+	must(t, r.Enrol(handOf("ada#2"), to(access.Person{})))
 }
 
 func TestDuressHandOutlastsNewRules(t *testing.T) {
 	r, dir := doorWith(t, "ada", "bea")
 	duress := access.Person{DuressHand: "right"}
-	must(t, r.SetDetails("ada", duress))
+	must(t, r.SetDetails("ada", to(duress)))
 	must(t, r.SetRules(listing("ada", "bea")))
-	must(t, r.SetDetails("bea", duress))
+	must(t, r.SetDetails("bea", to(duress)))
 	must(t, r.SetRules(listing("ada", "bea")))
 	raises := func(person string) bool { return open(dir).Decide(person, "right", noon, true).Duress }
 	if !raises("ada") || !raises("bea") {
 		t.Error("rules that say nothing of it made a duress hand an ordinary one")
 	}
-	if must(t, r.SetDetails("ada", access.Person{})); raises("ada") {
+	if must(t, r.SetDetails("ada", to(access.Person{}))); raises("ada") {
 		t.Error("it cannot be cleared")
 	}
 }
@@ -243,4 +253,63 @@ func TestNoHandFailsDuringASwap(t *testing.T) {
 		must(t, r.Install(releaseOf(t, version+2, "bea", "cy")))
 	}
 	serving.Wait()
+}
+
+func TestLimitsGivenAtTheDoorOutlastRulesThatGiveNone(t *testing.T) {
+	r, dir := doorWith(t, "ada", "bea", "cy")
+	must(t, r.SetDetails("ada", to(access.Person{ValidUntil: "2026-01-01"})))
+	must(t, r.SetRules(listing("ada", "bea", "cy")))
+	must(t, r.SetDetails("bea", to(access.Person{Name: "Bea", Schedule: "Sun"})))
+	must(t, r.SetRules(listing("ada", "bea", "cy")))
+	expectAdmitted(t, open(dir), "cy")
+
+	release := releaseOf(t, 1)
+	release.Rules = listing("ada", "bea")
+	must(t, r.Install(release))
+	expectAdmitted(t, open(dir), "")
+	must(t, r.SetDetails("bea", to(access.Person{})))
+	expectAdmitted(t, open(dir), "bea")
+
+	release.Version, release.Rules = 2, &access.Rules{People: map[string]access.Person{"ada": {ValidUntil: "2028-01-01"}}}
+	must(t, r.Install(release))
+	expectAdmitted(t, open(dir), "ada")
+}
+
+func TestChangeThatFailsLeavesTheRulesAlone(t *testing.T) {
+	r, start := doorWith(t, "ada")
+	must(t, r.SetRules(listing("ada", "bea")))
+	for _, failing := range []string{personPrefix, rulesFile} {
+		r := open(refusingDir{start.Reboot(), failing})
+		before := summary(r)
+		if err := r.Enrol(handOf("bea"), to(access.Person{Name: "Bea"})); err == nil || summary(r) != before {
+			t.Errorf("with no %s file: %v, and\n%s", failing, err, summary(r))
+		}
+	}
+}
+
+// refusingDir cannot write the files whose names hold part.
+type refusingDir struct {
+	disk.Dir
+	part string
+}
+
+func (d refusingDir) Overwrite(name string) (disk.File, error) {
+	if strings.Contains(name, d.part) {
+		return nil, syscall.EIO
+	}
+	return d.Dir.Overwrite(name)
+}
+
+func TestChangesAtOnceAllHold(t *testing.T) {
+	r, _ := doorWith(t, "ada")
+	var changing sync.WaitGroup
+	for range 8 {
+		changing.Go(func() {
+			_ = r.SetDetails("ada", func(p access.Person) access.Person { p.Name += "a"; return p })
+		})
+	}
+	changing.Wait()
+	if entry, _ := r.Person("ada"); len(entry.Details.Name) != 8 {
+		t.Errorf("got %q", entry.Details.Name)
+	}
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"io/fs"
 	"maps"
-	"reflect"
 	"runtime/debug"
 	"slices"
 
@@ -20,6 +19,8 @@ import (
 // largeGallery is the number of hands from which an old gallery's memory is
 // worth a collection of its own.
 const largeGallery = 1000
+
+var errRulesLost = errors.New("the access rules cannot be read")
 
 // local is what was given at the door.
 type local struct {
@@ -60,7 +61,7 @@ func (r *Roster) load() *service {
 		own.ownDamage = cmp.Or(own.ownDamage, err)
 	}
 	for _, version := range versions {
-		base, err := r.store.loadRelease(version)
+		base, err := r.store.loadRelease(version, model.Read)
 		var s *service
 		if err == nil {
 			base.erase(g)
@@ -116,7 +117,7 @@ func (s *store) local() local {
 	if err == nil {
 		own.ownRules = rules
 	} else if !errors.Is(err, fs.ErrNotExist) {
-		own.ownDamage = fmt.Errorf("the access rules cannot be read (%w): give them again with 'veinctl rules install'", err)
+		own.ownDamage = fmt.Errorf("%w (%w): give them again with 'veinctl rules install'", errRulesLost, err)
 	}
 	return own
 }
@@ -156,7 +157,7 @@ func merge(door string, base storedRelease, own local, g *guard) (*service, erro
 	return s, nil
 }
 
-// setRules applies rules, which take over the details of everyone they list.
+// setRules applies rules, which take over the name, groups and doors of everyone they list.
 func (s *service) setRules(door string, rules *access.Rules) (err error) {
 	if s.policy, err = access.NewPolicy(rules, door); err != nil {
 		return err
@@ -164,20 +165,15 @@ func (s *service) setRules(door string, rules *access.Rules) (err error) {
 	s.rules = rules
 	s.local = s.clone()
 	for id, p := range s.people {
-		if _, listed := s.policy.Rules().People[id]; listed && !reflect.DeepEqual(p.Details, duressOnly(p.Details)) {
-			p.Details = duressOnly(p.Details)
+		_, listed := s.policy.Rules().People[id]
+		if d := p.Details; listed && d != nil && (d.Name != "" || d.Groups != nil || d.Doors != nil) {
+			limits := *d
+			limits.Name, limits.Groups, limits.Doors = "", nil, nil
+			p.setDetails(limits)
 			s.people[id], s.stale = p, append(s.stale, id)
 		}
 	}
 	return nil
-}
-
-// duressOnly returns what a record keeps of someone whom the rules list.
-func duressOnly(details *access.Person) *access.Person {
-	if details == nil || details.DuressHand == "" {
-		return nil
-	}
-	return &access.Person{DuressHand: details.DuressHand}
 }
 
 func (l local) clone() local {

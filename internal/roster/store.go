@@ -26,6 +26,8 @@ const (
 	rulesFile     = "rules"
 	personPrefix  = "person."
 	releasePrefix = "release."
+	// parcelPrefix marks a restored file that is on its way to Options.State.
+	parcelPrefix = "parcel."
 )
 
 // store is the encrypted files of one generation. A release is streamed

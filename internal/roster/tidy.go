@@ -10,8 +10,8 @@ import (
 )
 
 // Tidy brings the files into line with what is in force: it saves the guard,
-// erases the templates of the removed, and deletes what is no longer needed.
-// When there is nothing to do it writes nothing.
+// erases the templates of the removed, finishes a restore, and deletes what is
+// no longer needed. When there is nothing to do it writes nothing.
 func (r *Roster) Tidy() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -29,7 +29,7 @@ func (r *Roster) tidy() error {
 	err := r.guard.change(func(g *guard) { g.Release = max(g.Release, s.version) }, func() {})
 	s.untidy = nil
 	if err == nil {
-		if err = errors.Join(r.store.sweep(), r.saveStale(s), r.tidyReleases(s, g)); err == nil {
+		if err = errors.Join(r.store.sweep(), r.saveStale(s), r.deliverFiles(), r.tidyReleases(s, g)); err == nil {
 			s.erased = g.FleetVersion
 		} else {
 			s.untidy = fmt.Errorf("erasure or clearing up is unfinished, and will be tried again: %w", err)
@@ -137,7 +137,7 @@ func (r *Roster) eraseFromRelease(version uint64, g *guard) error {
 	if !r.holdsErased(version, g) {
 		return nil
 	}
-	release, err := r.store.loadRelease(version)
+	release, err := r.store.loadRelease(version, r.Gallery().ReadNext)
 	if err != nil {
 		return err
 	}

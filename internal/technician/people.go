@@ -1,6 +1,7 @@
 package technician
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,23 +15,40 @@ import (
 	"veind/internal/enrol"
 	"veind/internal/roster"
 	"veind/internal/wire"
+	"veind/model"
 )
 
-// find looks a person up by ID. An accent may be typed as one character or as two.
-func (h handlers) find(id string) (roster.Entry, error) {
-	if entry, ok := h.roster.Person(id); ok {
-		return entry, nil
+// lookUp finds a person by ID, in which an accent may be typed as one character
+// or as two. Failing that, it returns one whose ID only looks the same.
+func (p Parts) lookUp(id string) (entry roster.Entry, exact bool) {
+	if entry, ok := p.Desk.Roster.Person(id); ok {
+		return entry, true
 	}
 	id = norm.NFC.String(id)
+	for _, other := range p.Desk.Roster.IDs() {
+		known := norm.NFC.String(other)
+		if strings.EqualFold(strings.TrimSpace(known), strings.TrimSpace(id)) && !exact {
+			entry, _ = p.Desk.Roster.Person(other)
+			exact = known == id
+		}
+	}
+	return entry, exact
+}
+
+// find is lookUp with advice for an ID that nobody has.
+func (h handlers) find(id string) (roster.Entry, error) {
+	entry, exact := h.lookUp(id)
+	if exact {
+		return entry, nil
+	}
+	for _, other := range h.roster.People() {
+		if entry.ID == "" && id != "" && strings.EqualFold(other.Details.Name, id) {
+			entry = other
+		}
+	}
 	advice := "'veinctl people list' shows everyone"
-	for _, entry := range h.roster.People() {
-		known := norm.NFC.String(entry.ID)
-		if known == id {
-			return entry, nil
-		}
-		if strings.EqualFold(known, strings.TrimSpace(id)) || id != "" && strings.EqualFold(entry.Details.Name, id) {
-			advice = fmt.Sprintf("did you mean %q?", entry.ID)
-		}
+	if entry.ID != "" {
+		advice = fmt.Sprintf("did you mean %q?", entry.ID)
 	}
 	return roster.Entry{}, control.Errorf(control.NotFound, "nobody has the ID %q: %s", id, advice)
 }
@@ -75,19 +93,19 @@ func (h handlers) setPerson(call *server.Call, change control.Change) (control.P
 	if err != nil {
 		return control.Person{}, err
 	}
-	details := change.Apply(entry.Details)
-	if err := enrol.Explain(entry.ID, h.roster.CheckChange(entry.ID, &details)); err != nil {
+	if err := enrol.Explain(entry.ID, h.roster.CheckChange(entry.ID, change.Apply)); err != nil {
 		return control.Person{}, err
 	}
-	isDuress := func(hand control.Hand) bool { return strings.EqualFold(hand.Label, details.DuressHand) }
-	if change.DuressHand != nil && details.DuressHand != "" && !slices.ContainsFunc(h.describer()(entry).Hands, isDuress) {
-		return control.Person{}, control.Errorf(control.NotFound, "%q has no hand %q: 'veinctl people show' gives the labels", entry.ID, details.DuressHand)
+	if label := change.DuressHand; label != nil && *label != "" &&
+		!slices.ContainsFunc(entry.Hands, func(hand model.Hand) bool { return strings.EqualFold(hand.Label, *label) }) {
+		return control.Person{}, control.Errorf(control.NotFound, "%q has no hand %q: 'veinctl people show' gives the labels", entry.ID, *label)
 	}
-	if err := h.roster.SetDetails(entry.ID, details); err != nil {
+	if err := h.roster.SetDetails(entry.ID, change.Apply); err != nil {
 		return control.Person{}, fmt.Errorf("nothing was changed: %w", err)
 	}
-	h.record(call, wire.Event{Type: wire.EventPersonChanged, Person: entry.ID, Name: details.Name, Detail: details.Limits()})
-	return h.describe(entry.ID), nil
+	person := h.describe(entry.ID)
+	h.record(call, wire.Event{Type: wire.EventPersonChanged, Person: person.ID, Name: person.Name, Detail: person.Limits()})
+	return person, nil
 }
 
 func (h handlers) remove(call *server.Call, id string) (control.Removal, error) {
@@ -127,14 +145,22 @@ func (h handlers) reinstate(call *server.Call, id string) (control.Person, error
 }
 
 func (h handlers) enrol(call *server.Call, request control.EnrolRequest) (control.Enrolment, error) {
-	// Only an ID with accents has two spellings, and the search takes a while among thousands.
-	if id := request.Person; norm.NFC.String(id) != norm.NFD.String(id) {
-		if entry, err := h.find(id); err == nil {
-			request.Person = entry.ID
-		}
-	}
 	defer h.sync()
-	return h.Desk.Enrol(call.Context(), request, call.User, call.Note)
+	return h.enrolAs(call.Context(), request, call.User, call.Note)
+}
+
+// enrolAs gives nobody a second ID that looks like their first, since a
+// removal of the one would leave the other.
+func (p Parts) enrolAs(ctx context.Context, request control.EnrolRequest, by string, prompt func(control.Note)) (control.Enrolment, error) {
+	switch entry, exact := p.lookUp(request.Person); {
+	case exact:
+		request.Person = entry.ID
+	case entry.ID != "":
+		return control.Enrolment{}, control.Errorf(control.Refused, "%q is too like %q: use that ID for the same person, or a plainly different one", request.Person, entry.ID)
+	default:
+		request.Person = norm.NFC.String(request.Person) // as in a hand folder
+	}
+	return p.Desk.Enrol(ctx, request, by, prompt)
 }
 
 func (h handlers) test(call *server.Call, _ control.None) (control.Trial, error) {
@@ -158,6 +184,6 @@ func (h handlers) setRules(call *server.Call, rules *access.Rules) ([]control.Pe
 	h.record(call, wire.Event{Type: wire.EventRulesChanged, Detail: detail})
 	people, err := h.listPeople(call, control.None{})
 	return slices.DeleteFunc(people, func(p control.Person) bool {
-		return len(p.Hands) == 0 || p.Denied != access.Unlisted && p.Denied != access.WrongDoor
+		return len(p.Hands) == 0 || !slices.Contains([]access.Reason{access.Unlisted, access.WrongDoor, access.Expired}, p.Denied)
 	}), err
 }

@@ -119,7 +119,7 @@ func (p Parts) Enrol(ctx context.Context, e wire.Enrolment, by string, prompt fu
 	if e.Name != "" {
 		request.Name = &e.Name
 	}
-	_, err := p.Desk.Enrol(ctx, request, by, func(note control.Note) { prompt(note.String()) })
+	_, err := p.enrolAs(ctx, request, by, func(note control.Note) { prompt(note.String()) })
 	return err
 }
 
