@@ -45,7 +45,7 @@ func checkCamera(ctx context.Context, cfg config.Config) probe.Check {
 	untried := probe.Finding{State: probe.Skipped, Detail: "not tried"}
 	if conn, err := unixsock.Dial(ctx, cfg.Socket); err == nil {
 		conn.Close()
-		untried.Detail = "the running daemon has it: use 'veinctl doctor'"
+		untried.Detail = "veind is running, and has it"
 		return probe.Check{Camera: untried, Ring: untried}
 	}
 	camera, release, err := daemon.OpenCamera(cfg)

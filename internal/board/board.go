@@ -63,7 +63,14 @@ func OpenRing(c config.Config) (*gpio.Board, error) {
 	w := Wiring(c)
 	maps.DeleteFunc(w.Pins, func(s gpio.Signal, _ gpio.Pin) bool { return s != gpio.Ring })
 	b, _, err := open(c.GPIO.Driver, w)
-	return b, err
+	if err != nil {
+		return nil, err
+	}
+	if err := b.SetRing(0); err != nil {
+		b.Close()
+		return nil, err
+	}
+	return b, nil
 }
 
 func open(driver string, w gpio.Wiring) (b *gpio.Board, sim *gpio.Sim, err error) {

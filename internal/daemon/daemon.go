@@ -215,6 +215,7 @@ func (d *daemon) openDoor() {
 func (d *daemon) openRoster() {
 	d.roster = roster.Open(roster.Options{
 		Dir:       disk.Folder(filepath.Join(d.cfg.StateDir, roster.Folder)),
+		State:     disk.Folder(d.cfg.StateDir),
 		Door:      d.cfg.Door,
 		ModelPath: d.cfg.Model.Path,
 	})
