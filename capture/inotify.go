@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -12,8 +13,9 @@ import (
 // A watch is an inotify watch on one folder. fsnotify cannot stand in for it,
 // since it does not tell when a file is closed.
 type watch struct {
-	fd  int
-	buf [64 << 10]byte
+	fd   int
+	file *os.File // fd, in Go's poller
+	buf  [64 << 10]byte
 }
 
 // A change is one inotify event. The two halves of a rename share a cookie.
@@ -32,14 +34,24 @@ func newWatch(dir string) (*watch, error) {
 		unix.Close(fd)
 		return nil, err
 	}
-	return &watch{fd: fd}, nil
+	return &watch{fd: fd, file: os.NewFile(uintptr(fd), "inotify")}, nil
+}
+
+// await returns when there is a change to read, or after patience. It waits in
+// Go's poller, since a sleeping system call keeps the runtime's monitor awake.
+func (w *watch) await(patience time.Duration) {
+	if conn, err := w.file.SyscallConn(); err == nil && w.file.SetReadDeadline(time.Now().Add(patience)) == nil {
+		_ = conn.Read(func(uintptr) bool { // it fails only at the deadline
+			waiting, _ := unix.IoctlGetInt(w.fd, unix.TIOCINQ)
+			return waiting > 0
+		})
+	}
 }
 
 // changes returns all that has happened, waiting at most patience for the first.
 func (w *watch) changes(patience time.Duration) ([]change, error) {
-	_, err := unix.Poll([]unix.PollFd{{Fd: int32(w.fd), Events: unix.POLLIN}}, int(patience.Milliseconds()))
-	if err != nil && !errors.Is(err, unix.EINTR) {
-		return nil, err
+	if patience > 0 {
+		w.await(patience)
 	}
 	var all []change
 	for {
@@ -62,4 +74,4 @@ func (w *watch) changes(patience time.Duration) ([]change, error) {
 	}
 }
 
-func (w *watch) close() { unix.Close(w.fd) }
+func (w *watch) close() { w.file.Close() }

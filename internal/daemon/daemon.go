@@ -192,6 +192,7 @@ func claimStateDir(ctx context.Context, path string) (io.Closer, error) {
 
 func (d *daemon) openDoor() {
 	beat, lock := d.watchdog.Watch("door"), d.cfg.Lock
+	followLock := func() {}
 	options := door.Options{
 		Rules: door.Rules{
 			UnlockFor:       lock.UnlockFor.Duration,
@@ -204,10 +205,11 @@ func (d *daemon) openDoor() {
 		Beat: func(err error) {
 			beat()
 			d.faults.Set(pinsPart, err)
+			followLock()
 		},
 	}
 	if d.network.lock != nil {
-		options.Network = d.network.lock
+		options.Network, followLock = d.network.lock, d.followNetworkLock()
 	}
 	d.door = door.NewController(options)
 }

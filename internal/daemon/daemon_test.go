@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"encoding/json"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -23,6 +24,7 @@ func TestResidentGetsInAndStrangerDoesNot(t *testing.T) {
 	s.online()
 	lock.Expect("LOCK")
 
+	states := s.watch(wire.LeafState)
 	s.Present(grace)
 	if e := s.next(wire.EventIdentify); e.Result != wire.Granted || e.Person != "grace" {
 		t.Fatalf("got %+v", e)
@@ -31,6 +33,11 @@ func TestResidentGetsInAndStrangerDoesNot(t *testing.T) {
 		t.Fatalf("got %+v", unlock)
 	}
 	lock.Expect("LOCK")
+	for _, want := range []wire.LockState{wire.LockUnlocked, wire.LockLocked} {
+		for state := (wire.State{}); state.Lock != want; {
+			must(t, json.Unmarshal(states.Next().Payload, &state))
+		}
+	}
 
 	s.Present(stranger)
 	s.expectDenied(wire.DeniedNoMatch)

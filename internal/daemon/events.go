@@ -23,6 +23,7 @@ func (d *daemon) openJournal() (err error) {
 		Outbox:       d.cfg.MQTT.Enabled(),
 		Now:          d.clock.Now,
 		ClockTrusted: d.clock.Trusted,
+		Fault:        func(error) { d.poke() },
 		Log:          d.log,
 	})
 	if err != nil {

@@ -33,7 +33,8 @@ const (
 	// connectGrace is how long after the start a missing broker is not yet a fault.
 	connectGrace = 5 * time.Second
 
-	lookEvery = 250 * time.Millisecond
+	// lookEvery is for what changes without a poke: the schedule, and faults.
+	lookEvery = time.Second
 )
 
 // settle waits until the door is ready for hands, or plainly will not be soon.
@@ -48,6 +49,21 @@ func (d *daemon) poke() {
 	select {
 	case d.changed <- struct{}{}:
 	default:
+	}
+}
+
+// followNetworkLock returns a function that pokes if the networked lock has
+// changed since its last call, which need not raise an event.
+func (d *daemon) followNetworkLock() func() {
+	var (
+		state     wire.LockState
+		connected bool
+	)
+	return func() {
+		if s, c := d.network.lock.State(), d.network.lock.Connected(); s != state || c != connected {
+			state, connected = s, c
+			d.poke()
+		}
 	}
 }
 
