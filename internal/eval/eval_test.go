@@ -110,7 +110,8 @@ func TestAVariantDoesNotDependOnTheOthers(t *testing.T) {
 	if diff := cmp.Diff(alone.run.variant(spin), among.run.variant(spin), cmp.AllowUnexported(Attempt{})); diff != "" {
 		t.Error(diff)
 	}
-	if alone.run.variant(spin)[0].Score == alone.run.variant(Variant{})[0].Score {
+	changed, _ := byRole(alone.run.variant(spin))
+	if plain, _ := alone.Attempts(); changed[0].Score == plain[0].Score {
 		t.Error("a changed probe scores as the plain one")
 	}
 	expect(t, "all changes", among.Changes[2].Rank1, 4, 4)
