@@ -101,7 +101,7 @@ type rulesClearCmd struct {
 func (rulesClearCmd) Help() string { return "Example:\n  veinctl rules clear --yes" }
 
 func (c rulesClearCmd) Run(ctx context.Context, a *app) error {
-	if err := confirm(ctx, c.Yes, "Everyone enrolled will get in, free of the rules' schedules and dates."); err != nil {
+	if err := confirm(ctx, c.Yes, "Everyone enrolled will get in, limited only by what 'veinctl people set' gave them."); err != nil {
 		return err
 	}
 	return setRules(ctx, a, nil, "There are no rules now.")

@@ -151,7 +151,7 @@ func (p *Policy) permits(person Person) []Schedule {
 		return nil
 	}
 	// Where the rules have groups, someone given neither group nor door was overlooked.
-	if len(person.Groups) == 0 && (len(person.Doors) > 0 || len(p.rules.Groups) == 0) {
+	if p.open || len(person.Groups) == 0 && (len(person.Doors) > 0 || len(p.rules.Groups) == 0) {
 		return []Schedule{""}
 	}
 	var permits []Schedule

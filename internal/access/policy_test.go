@@ -154,6 +154,7 @@ func TestDetailsGivenAtTheDoor(t *testing.T) {
 	}{
 		{"no rules admit anyone", open, "zed", nil, ""},
 		{"but within their dates", open, "zed", &Person{ValidUntil: "2026-01-01"}, Expired},
+		{"and whatever group the old rules had", open, "zed", &Person{Groups: []string{"gone"}}, ""},
 		{"a name lists nobody", site, "zed", &Person{Name: "Zed"}, Unlisted},
 		{"nor does a door, which only limits", site, "zed", &Person{Doors: []string{"front"}}, Unlisted},
 		{"a group does", site, "zed", &Person{Groups: []string{"Owners"}}, ""},

@@ -37,7 +37,7 @@ const (
 	Reinstate  Verb[string, Person]          = "people/reinstate"
 	// ShowRules answers nil, and SetRules takes nil, for no rules.
 	ShowRules Verb[None, *access.Rules] = "rules/show"
-	// SetRules answers with the enrolled people who are now kept out at all times.
+	// SetRules answers with the enrolled people who are now kept out for good.
 	SetRules Verb[*access.Rules, []Person] = "rules/set"
 )
 
