@@ -2,8 +2,10 @@ package backup
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"flag"
+	"image/jpeg"
 	"io"
 	"os"
 	"path/filepath"
@@ -18,16 +20,21 @@ import (
 	"veind/internal/control"
 	"veind/internal/disk"
 	"veind/internal/disk/disktest"
+	"veind/internal/imagefile"
 	"veind/internal/member"
+	"veind/internal/recognise"
 	"veind/internal/rig"
 	"veind/internal/roster"
+	"veind/internal/vein"
 	"veind/internal/wire"
+	"veind/model"
 )
 
 const passphrase = "lamp otter violin gravel"
 
 var (
-	addGolden = flag.String("add-golden", "", "write a backup in the present format to this new file")
+	addGolden = flag.String("add-golden", "", "write a backup in the present format to this new folder")
+	pictured  = []string{"ada", "bea", "stranger"}
 	made      = time.Date(2027, 1, 4, 12, 0, 0, 0, time.UTC)
 )
 
@@ -46,8 +53,10 @@ func newDoor() Door {
 	}
 }
 
-// backUpBusyDoor has one of everything in it, with generated hands.
-func backUpBusyDoor(t *testing.T) []byte {
+// writeGolden backs up a door that has one of everything. Beside the backup
+// goes a later picture of each generated hand, and of a stranger's, so that
+// the test does not rest on the generator staying as it is.
+func writeGolden(t *testing.T, dir disk.Folder) {
 	gallery, err := rig.Enrol(t.Context(), "ada", "bea")
 	must(t, err)
 	d := newDoor()
@@ -56,31 +65,29 @@ func backUpBusyDoor(t *testing.T) []byte {
 	must(t, d.Roster.Install(roster.Release{Version: 3, Gallery: gallery}))
 	must(t, d.Roster.Remove("cy"))
 	must(t, disk.Replace(d.Dir, member.File, disk.Bytes([]byte("keys"))))
-	var file bytes.Buffer
-	must(t, d.Write(&file, passphrase, made))
-	return file.Bytes()
+	must(t, disk.Replace(dir, "front.backup", func(w io.Writer) error { return d.Write(w, passphrase, made) }))
+	for n, person := range pictured {
+		must(t, disk.Replace(dir, person+".jpg", func(w io.Writer) error {
+			return jpeg.Encode(w, rig.Hand(n).Shot(rig.EnrolledShots).Image(), nil)
+		}))
+	}
 }
 
 func restore(t *testing.T, d Door, file []byte, passphrase string) (control.Restoration, error) {
 	return d.Restore(t.Context(), bytes.NewReader(file), control.RestoreRequest{Passphrase: passphrase, Commit: true}, func(int, int) {})
 }
 
-// Every file in testdata was written by some version, and must open in all later ones.
+// Every folder in testdata was written by some version, and must open in all later ones.
 func TestFreshAndGoldenBackupsRestore(t *testing.T) {
-	files := [][]byte{backUpBusyDoor(t)}
-	if *addGolden != "" {
-		must(t, os.WriteFile(*addGolden, files[0], 0o644))
-	}
-	golden, _ := filepath.Glob("testdata/*.backup")
+	fresh := cmp.Or(*addGolden, t.TempDir())
+	writeGolden(t, disk.Folder(fresh))
+	golden, _ := filepath.Glob("testdata/format*")
 	if len(golden) < format {
 		t.Fatalf("format %d has no golden backup: add one with -add-golden", format)
 	}
-	for _, path := range golden {
-		file, err := os.ReadFile(path)
+	for _, dir := range append(golden, fresh) {
+		file, err := os.ReadFile(filepath.Join(dir, "front.backup"))
 		must(t, err)
-		files = append(files, file)
-	}
-	for _, file := range files {
 		d := newDoor()
 		got, err := restore(t, d, file, passphrase)
 		must(t, err)
@@ -97,6 +104,22 @@ func TestFreshAndGoldenBackupsRestore(t *testing.T) {
 		must(t, d.Roster.ApplyRevocations(wire.Revocations{}, true))
 		if decision := d.Roster.Decide("ada", "", made, true); !decision.Allowed || decision.Name != "Ada Lovelace" || d.Roster.Gallery().Len() != 2 {
 			t.Errorf("%+v, with %d hands", decision, d.Roster.Gallery().Len())
+		}
+		expectRecognised(t, d.Roster.Gallery(), dir)
+	}
+}
+
+func expectRecognised(t *testing.T, gallery *model.Gallery, dir string) {
+	recogniser, err := recognise.New(gallery.Settings())
+	must(t, err)
+	defer recogniser.Close()
+	for _, person := range pictured {
+		frame, err := imagefile.Read(filepath.Join(dir, person+".jpg"))
+		must(t, err)
+		result := recogniser.Identify(gallery, frame, model.DefaultFalseAccept)
+		match := result.Match
+		if result.Quality.Verdict != vein.Good || match.Accepted != (person != "stranger") || match.Accepted && match.Person != person {
+			t.Errorf("%s: %s gives %+v", dir, person, result)
 		}
 	}
 }
