@@ -12,15 +12,19 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"veind/internal/control"
 	"veind/internal/doortest"
+	"veind/internal/probe"
 	"veind/internal/rig"
 	"veind/internal/vein"
+	"veind/internal/wire"
 )
 
 // scriptPatience is how long any one step may take on a busy machine.
@@ -107,8 +111,28 @@ func (s *script) start([]string) {
 	daemon := s.command(context.Background(), "veind", "run")
 	s.Check(daemon.Start())
 	s.daemons[s.Getenv("VEIND_CONFIG")] = daemon
-	s.poll(`^Door`, "status")
-	s.poll(`ok +camera`, "doctor")
+	s.until("the camera works", func(ctx context.Context) bool {
+		check, _ := control.CheckCamera.Call(ctx, s.client(), control.None{}, control.Streams{})
+		return check.Camera.State == probe.OK
+	})
+}
+
+// client is for waiting on the daemon, at far less cost than running veinctl.
+func (s *script) client() control.Client {
+	client, err := (&app{Config: s.Getenv("VEIND_CONFIG")}).client()
+	s.Check(err)
+	return client
+}
+
+func (s *script) until(what string, holds func(context.Context) bool) {
+	ctx, cancel := context.WithTimeout(context.Background(), scriptPatience)
+	defer cancel()
+	for pause := 20 * time.Millisecond; !holds(ctx); pause = min(pause*3/2, time.Second) {
+		if ctx.Err() != nil {
+			s.Fatalf("gave up waiting until %s", what)
+		}
+		time.Sleep(pause)
+	}
 }
 
 func (s *script) stop([]string) {
@@ -116,39 +140,44 @@ func (s *script) stop([]string) {
 	s.Check(errors.Join(daemon.Process.Signal(syscall.SIGTERM), daemon.Wait()))
 }
 
-func (s *script) await(args []string) { fmt.Fprint(s.Stdout(), s.poll(args[0], args[1:]...)) }
-
-func (s *script) poll(pattern string, args ...string) string {
-	ctx, cancel := context.WithTimeout(context.Background(), scriptPatience)
-	defer cancel()
-	wanted := regexp.MustCompile("(?m)" + pattern)
-	for last := []byte(nil); ; time.Sleep(20 * time.Millisecond) {
-		output, _ := s.command(ctx, "veinctl", args...).Output()
-		if wanted.Match(output) {
-			return string(output)
-		}
-		if ctx.Err() != nil {
-			s.Fatalf("no match for %q in:\n%s", pattern, last)
-		}
-		last = output
-	}
+func (s *script) await(args []string) {
+	wanted := regexp.MustCompile("(?m)" + args[0])
+	var output []byte
+	defer func() { fmt.Fprintf(s.Stdout(), "%s", output) }()
+	s.until("the output matches", func(context.Context) bool {
+		output, _ = s.command(context.Background(), "veinctl", args[1:]...).Output()
+		return wanted.Match(output)
+	})
 }
 
 func (s *script) exits(args []string) { s.prompted(append([]string{""}, args...)) }
 
 func (s *script) show(args []string) {
-	query := []string{"events", "--all", "--type", "identify"}
-	before := strings.Count(s.poll("", query...), "\n")
+	newest := func(ctx context.Context) string {
+		var line strings.Builder
+		_, _ = control.Events.Call(ctx, s.client(), control.EventQuery{Type: wire.EventIdentify, Last: 1}, control.Streams{Download: &line})
+		return line.String()
+	}
+	before, after := newest(context.Background()), ""
 	s.present(args[0])
-	events := strings.Split(s.poll(fmt.Sprintf(`(.*\n){%d}`, before+1), query...), "\n")
-	fmt.Fprintln(s.Stdout(), events[before])
+	s.until("the hand is judged", func(ctx context.Context) bool {
+		after = newest(ctx)
+		return after != before && after != ""
+	})
+	_, err := (&eventLines{printer: newEventPrinter(s.Stdout(), false, time.UTC)}).Write([]byte(after))
+	s.Check(err)
 }
+
+// shots holds a func() vein.Frame for each person and shot, which all scripts share.
+var shots sync.Map
 
 func (s *script) present(hand string) {
 	frame := vein.NewFrame(320, 240)
 	if person, err := strconv.Atoi(hand); err == nil {
 		s.shots[person]++
-		frame = rig.Hand(person).Shot(s.shots[person])
+		n := s.shots[person]
+		shot, _ := shots.LoadOrStore([2]int{person, n}, sync.OnceValue(func() vein.Frame { return rig.Hand(person).Shot(n) }))
+		frame = shot.(func() vein.Frame)()
 	}
 	s.Check(s.rig.Show(frame))
 }

@@ -34,7 +34,7 @@ func TestRemovalOutlastsRestartReleaseRollbackAndRestore(t *testing.T) {
 		step()
 		expectAdmitted(t, r, "bea cy")
 		expectReason(t, r, "ada", access.Removed)
-		if files := append(filesHolding(t, dir, "ada"), filesHolding(t, dir, "ada#2")...); files != nil {
+		if files := filesHolding(t, dir, "ada", "ada#2"); files != nil {
 			t.Fatalf("her hand is still in %v", files)
 		}
 	}

@@ -139,8 +139,8 @@ func restore(t *testing.T, r *Roster, snapshot *Snapshot) Restoration {
 	return done
 }
 
-// filesHolding returns the files in which the key reveals an enrolment.
-func filesHolding(t tester, dir disk.Dir, name string) (files []string) {
+// filesHolding returns the files in which the key reveals any of the enrolments.
+func filesHolding(t tester, dir disk.Dir, names ...string) (files []string) {
 	t.Helper()
 	paths, err := dir.Names()
 	must(t, err)
@@ -163,7 +163,7 @@ func filesHolding(t tester, dir disk.Dir, name string) (files []string) {
 			must(t, release.read(plain, model.Read))
 			hands = release.gallery.Hands()
 		}
-		if slices.ContainsFunc(hands, handOf(name).Equal) {
+		if slices.ContainsFunc(names, func(name string) bool { return slices.ContainsFunc(hands, handOf(name).Equal) }) {
 			files = append(files, path)
 		}
 	}

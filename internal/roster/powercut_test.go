@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/cryptotest"
 
 	"pgregory.net/rapid"
 
@@ -56,21 +57,53 @@ func cutAtEveryStep(t *testing.T, start *disktest.Dir, change func(*Roster) erro
 	before := summary(whole)
 	must(t, change(whole))
 	after := summary(whole)
+	found := map[uint64]string{} // by fingerprint, since most steps leave the same disk
 	for steps, cut := 0, true; cut; steps++ {
+		cryptotest.SetGlobalRandom(t, 1)
 		dir := start.Reboot()
 		dir.CutPowerAfter(steps)
 		err := change(open(dir))
 		cut = dir.PowerWasCut()
 		for _, left := range []*disktest.Dir{dir.Reboot(), dir.RebootTorn()} {
-			r := open(left)
-			if got := summary(r); got != after && (got != before || err == nil) {
+			key := left.Fingerprint()
+			if found[key] == "" {
+				found[key] = recoverFrom(t, left)
+			}
+			if got := found[key]; got != after && (got != before || err == nil) {
 				t.Fatalf("cut after %d steps, with the result %v:\n%sbefore:\n%safter:\n%s", steps, err, got, before, after)
 			}
-			if entry, _ := r.Person("ada"); entry.Removed && slices.Concat(filesHolding(t, left, "ada"), filesHolding(t, left, "ada#2")) != nil {
-				t.Fatalf("cut after %d steps: the next start did not finish the erasure", steps)
-			}
-			if names, _ := left.Names(); strings.Contains(strings.Join(names, " "), disk.Unfinished) {
-				t.Fatalf("cut after %d steps: left with %v", steps, names)
+		}
+	}
+}
+
+// recoverFrom starts on what a power cut left, and returns the summary.
+func recoverFrom(t *testing.T, left *disktest.Dir) string {
+	r := open(left)
+	if entry, _ := r.Person("ada"); entry.Removed && filesHolding(t, left, "ada", "ada#2") != nil {
+		t.Fatal("the next start did not finish the erasure")
+	}
+	if names, _ := left.Names(); strings.Contains(strings.Join(names, " "), disk.Unfinished) {
+		t.Fatalf("the next start left %v", names)
+	}
+	return summary(r)
+}
+
+func TestPowerCutLeavesARestoresFilesWithItsPeople(t *testing.T) {
+	old, _ := doorWith(t, "ada")
+	snapshot := snapshotOf(t, old)
+	snapshot.Files = map[string][]byte{"calibration": []byte("flat"), "fleet.json": []byte("keys")}
+	for steps, cut := 0, true; cut; steps++ {
+		dir := new(disktest.Dir) // one for both, so that they lose power together
+		r := Open(Options{Dir: dir, State: dir})
+		dir.CutPowerAfter(steps)
+		_, err := r.Restore(t.Context(), snapshot, func(int, int) {})
+		cut = dir.PowerWasCut()
+		for _, left := range []*disktest.Dir{dir.Reboot(), dir.RebootTorn()} {
+			people := admitted(Open(Options{Dir: left, State: left}))
+			flat, _ := disk.ReadFile(left, "calibration")
+			keys, _ := disk.ReadFile(left, "fleet.json")
+			if got := people + string(flat) + string(keys); got != "adaflatkeys" && (got != "" || err == nil) {
+				t.Fatalf("cut after %d steps, with the result %v: %q", steps, err, got)
 			}
 		}
 	}

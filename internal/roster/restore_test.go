@@ -8,8 +8,6 @@ import (
 	"testing"
 
 	"veind/internal/access"
-	"veind/internal/disk"
-	"veind/internal/disk/disktest"
 	"veind/internal/wire"
 )
 
@@ -78,27 +76,6 @@ func TestInterruptedRestoreLeavesNothing(t *testing.T) {
 		t.Errorf("got %v, and files %v", err, filesHolding(t, dir, "ada"))
 	}
 	expectAdmitted(t, r, "cy")
-}
-
-func TestPowerCutLeavesARestoresFilesWithItsPeople(t *testing.T) {
-	old, _ := doorWith(t, "ada")
-	snapshot := snapshotOf(t, old)
-	snapshot.Files = map[string][]byte{"calibration": []byte("flat"), "fleet.json": []byte("keys")}
-	for steps, cut := 0, true; cut; steps++ {
-		dir := new(disktest.Dir) // one for both, so that they lose power together
-		r := Open(Options{Dir: dir, State: dir})
-		dir.CutPowerAfter(steps)
-		_, err := r.Restore(t.Context(), snapshot, func(int, int) {})
-		cut = dir.PowerWasCut()
-		for _, left := range []*disktest.Dir{dir.Reboot(), dir.RebootTorn()} {
-			people := admitted(Open(Options{Dir: left, State: left}))
-			flat, _ := disk.ReadFile(left, "calibration")
-			keys, _ := disk.ReadFile(left, "fleet.json")
-			if got := people + string(flat) + string(keys); got != "adaflatkeys" && (got != "" || err == nil) {
-				t.Fatalf("cut after %d steps, with the result %v: %q", steps, err, got)
-			}
-		}
-	}
 }
 
 func FuzzReadSnapshot(f *testing.F) {

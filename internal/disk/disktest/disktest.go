@@ -4,6 +4,7 @@ package disktest
 import (
 	"bytes"
 	"errors"
+	"hash/maphash"
 	"io"
 	"io/fs"
 	"maps"
@@ -27,6 +28,7 @@ type Dir struct {
 	stepsLeft   int
 }
 
+// contents may share their bytes, which are never changed in place.
 type contents struct{ now, synced []byte }
 
 // SetFull makes every write that needs more space fail, or work again.
@@ -64,6 +66,9 @@ func (d *Dir) RebootTorn() *Dir {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return survivor(d.names, func(c *contents) []byte {
+		if bytes.Equal(c.now, c.synced) {
+			return c.synced
+		}
 		torn := slices.Clone(c.synced)
 		for i := range torn {
 			if torn[i] != c.now[i] {
@@ -79,10 +84,23 @@ func survivor(names map[string]*contents, keep func(*contents) []byte) *Dir {
 	kept := make(map[string]*contents, len(names))
 	for name, c := range names {
 		data := keep(c)
-		kept[name] = &contents{now: slices.Clone(data), synced: data}
+		kept[name] = &contents{now: data, synced: data}
 	}
 	return &Dir{names: kept, syncedNames: maps.Clone(kept)}
 }
+
+// Fingerprint is the same for folders with the same files.
+func (d *Dir) Fingerprint() uint64 {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var sum uint64
+	for name, c := range d.names {
+		sum += maphash.String(seed, name) * (maphash.Bytes(seed, c.now) | 1)
+	}
+	return sum
+}
+
+var seed = maphash.MakeSeed()
 
 // step makes one change, if there is power for it.
 func (d *Dir) step(change func() error) error {
@@ -111,7 +129,7 @@ func (d *Dir) Open(name string) (io.ReadCloser, error) {
 	if !ok {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
 	}
-	return io.NopCloser(bytes.NewReader(slices.Clone(c.now))), nil
+	return io.NopCloser(bytes.NewReader(c.now)), nil
 }
 
 // Overwrite opens a file for writing without emptying it.
@@ -168,6 +186,7 @@ type file struct {
 
 func (f *file) Write(data []byte) (n int, err error) {
 	err = f.dir.step(func() error {
+		f.contents.now = slices.Clone(f.contents.now)
 		n = copy(f.contents.now[f.offset:], data)
 		if n < len(data) && f.dir.full {
 			return syscall.ENOSPC
@@ -182,7 +201,7 @@ func (f *file) Write(data []byte) (n int, err error) {
 
 func (f *file) Sync() error {
 	return f.dir.step(func() error {
-		f.contents.synced = slices.Clone(f.contents.now)
+		f.contents.synced = f.contents.now
 		return nil
 	})
 }
