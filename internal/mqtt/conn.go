@@ -186,11 +186,19 @@ func (c *Conn) subscribe(ctx context.Context, filter string, qos byte, handle fu
 	}
 	c.mu.Unlock()
 
-	token, err := c.exchange(ctx, 1, func(int) paho.Token {
-		return c.paho.Subscribe(filter, qos, func(_ paho.Client, m paho.Message) {
-			in.put(Message{Topic: m.Topic(), Payload: m.Payload(), QoS: m.Qos(), Retained: m.Retained()})
-		})
+	return c.askFor(ctx, filter, qos, func(_ paho.Client, m paho.Message) {
+		in.put(Message{Topic: m.Topic(), Payload: m.Payload(), QoS: m.Qos(), Retained: m.Retained()})
 	})
+}
+
+// Resubscribe has the broker send again what it retains for a filter of
+// SubscribeQoS0, to the same handler.
+func (c *Conn) Resubscribe(ctx context.Context, filter string) error {
+	return c.askFor(ctx, filter, 0, nil)
+}
+
+func (c *Conn) askFor(ctx context.Context, filter string, qos byte, route paho.MessageHandler) error {
+	token, err := c.exchange(ctx, 1, func(int) paho.Token { return c.paho.Subscribe(filter, qos, route) })
 	if err != nil {
 		return fmt.Errorf("subscribe to %s: %w", filter, err)
 	}
