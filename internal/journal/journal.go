@@ -265,7 +265,7 @@ func (j *Journal) await(ctx context.Context, done func() bool) error {
 func (j *Journal) Sync(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, syncWait)
 	defer cancel()
-	_, last := j.Head()
+	last := j.newest()
 	var fault error
 	err := j.await(ctx, func() bool {
 		fault = j.fault
@@ -274,11 +274,10 @@ func (j *Journal) Sync(ctx context.Context) error {
 	return cmp.Or(err, fault)
 }
 
-// Head returns the present epoch and the seq of the newest event.
-func (j *Journal) Head() (epoch string, seq uint64) {
+func (j *Journal) newest() (seq uint64) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.epoch, j.last
+	return j.last
 }
 
 // Err is nil while events are reaching the disk, and otherwise says why not.

@@ -258,7 +258,7 @@ func TestSizeLimitIsKeptAndReported(t *testing.T) {
 	j := open(t, o)
 	var dropped uint64
 	for range 40 {
-		_, before := j.Head()
+		before := j.newest()
 		add(t, j, 300)
 		for _, e := range read(t, j, Query{After: before, Type: wire.EventsLost}) {
 			dropped += e.Count
@@ -268,7 +268,7 @@ func TestSizeLimitIsKeptAndReported(t *testing.T) {
 		}
 	}
 	kept := read(t, j, Query{})
-	if _, last := j.Head(); dropped == 0 || kept[0].Seq != dropped+1 || uint64(len(kept)) != last-dropped {
+	if last := j.newest(); dropped == 0 || kept[0].Seq != dropped+1 || uint64(len(kept)) != last-dropped {
 		t.Errorf("reported %d dropped, and kept %d from seq %d to %d", dropped, len(kept), kept[0].Seq, last)
 	}
 	if size := len(contents(t, o.Path)); size > 2*int(o.MaxBytes) {
