@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"veind/gpio"
+	"veind/internal/access"
 	"veind/internal/doortest"
 	"veind/internal/vein"
 	"veind/internal/wire"
@@ -106,6 +107,8 @@ func TestDamagedModelLeavesTheWayOut(t *testing.T) {
 		t.Errorf("got %+v", e)
 	}
 	s.watch(wire.LeafStatus).Expect(wire.Offline)
+	s.Present(ada)
+	s.expectDenied(string(access.Unavailable)) // and not for a stranger
 }
 
 func TestDelayAfterFiveStrangers(t *testing.T) {

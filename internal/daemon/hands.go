@@ -42,6 +42,8 @@ func (h *hands) decide(p *capture.Presentation) {
 		h.deny(wire.Event{Reason: capture.Reason(err), Detail: err.Error()})
 	case verdict != vein.Good:
 		h.deny(wire.Event{Reason: string(verdict), Detail: verdict.Advice()})
+	case !best.Match.Accepted && h.knowsNobody():
+		h.deny(wire.Event{Reason: string(access.Unavailable)})
 	case !best.Match.Accepted:
 		h.delay.Stranger(h.uptime())
 		h.deny(wire.Event{Reason: wire.DeniedNoMatch})

@@ -115,9 +115,13 @@ func (d *daemon) gatherFaults() {
 // readyForHands reports whether a resident's hand would open the door now,
 // lockdown apart.
 func (d *daemon) readyForHands() bool {
+	return d.cameraWorks.Load() && d.lockInReach() && !d.knowsNobody()
+}
+
+// knowsNobody reports whether a fault keeps every resident out.
+func (d *daemon) knowsNobody() bool {
 	roster := d.roster.Status()
-	knowsNobody := d.deafToFleet || roster.Refusing || roster.Fault != nil && roster.Hands == 0
-	return d.cameraWorks.Load() && d.lockInReach() && !knowsNobody
+	return d.deafToFleet || roster.Refusing || roster.Fault != nil && roster.Hands == 0
 }
 
 func (d *daemon) lockInReach() bool { return d.network.lock == nil || d.network.lock.Connected() }
