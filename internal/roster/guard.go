@@ -120,6 +120,19 @@ func (r *Roster) ApplyRevocations(list wire.Revocations, current bool) error {
 	return err
 }
 
+// Enforce puts a newer list of the fleet in force and saves nothing, so Status
+// does not confirm it. ApplyRevocations must follow.
+func (r *Roster) Enforce(list wire.Revocations) {
+	defer r.announce()
+	r.guard.mu.Lock()
+	defer r.guard.mu.Unlock()
+	g := r.guard.now().clone()
+	for _, entry := range list.People {
+		g.mergeFleet(entry)
+	}
+	r.guard.current.Store(g)
+}
+
 func (r *Roster) mergeRevocations(list wire.Revocations, current bool) error {
 	return r.changeGuard(func(g *guard) {
 		for _, entry := range list.People {

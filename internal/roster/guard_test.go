@@ -211,3 +211,14 @@ func TestRemovalDoesNotWaitForTheStore(t *testing.T) {
 	must(t, r.SetLockdown(true))
 	expectReason(t, r, "ada", access.Removed)
 }
+
+func TestEnforcedListActsBeforeItIsConfirmed(t *testing.T) {
+	r, dir := doorWith(t, "ada", "bea")
+	revoked := list(1, wire.Revocation{Person: "ada", Revoked: true, Changed: 1})
+	r.Enforce(revoked)
+	if expectAdmitted(t, r, "bea"); r.Status().Revocations != 0 {
+		t.Error("confirmed before it was saved")
+	}
+	must(t, r.ApplyRevocations(revoked, true))
+	expectAdmitted(t, open(dir.Reboot()), "bea")
+}
