@@ -27,7 +27,8 @@ func (safeStateCmd) Run(ctx context.Context, a *app) error {
 	if runtime.GOOS != "linux" {
 		return errors.New("safe-state works on the door itself, under Linux")
 	}
-	// A mistake elsewhere in the file must not leave the relay on.
+	// A mistake elsewhere in the file must not leave the relay on. Load gives no
+	// pins if it may have misread them.
 	cfg, configErr := config.Load(a.configPath())
 	if daemon, err := unixsock.Dial(ctx, cfg.Socket); err == nil {
 		daemon.Close()

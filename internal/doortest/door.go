@@ -4,7 +4,6 @@ package doortest
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -25,7 +24,6 @@ import (
 	"veind/internal/mosquitto/brokertest"
 	"veind/internal/rig"
 	"veind/internal/vein"
-	"veind/internal/wire"
 )
 
 // Keys is settings for the configuration file, such as {"mqtt.broker": url}.
@@ -251,19 +249,5 @@ func (d *Door) must(err error) {
 	d.t.Helper()
 	if err != nil {
 		d.t.Fatal(err)
-	}
-}
-
-// NextEvent returns the next event of a type from a peer that watches events.
-func NextEvent(t testing.TB, events *brokertest.Peer, of wire.EventType) wire.Event {
-	t.Helper()
-	for {
-		var e wire.Event
-		if err := json.Unmarshal(events.Next().Payload, &e); err != nil {
-			t.Fatal(err)
-		}
-		if e.Type == of {
-			return e
-		}
 	}
 }
