@@ -17,6 +17,7 @@ type fleetDoorCmd struct {
 	Add    fleetDoorAddCmd    `cmd:"" help:"Issue a bundle for 'veinctl join'."`
 	Set    fleetDoorSetCmd    `cmd:"" help:"Change a door's groups."`
 	Remove fleetDoorRemoveCmd `cmd:"" help:"Shut a door out of the fleet."`
+	Forget fleetDoorForgetCmd `cmd:"" help:"Stop counting a removed door as a copy of the templates."`
 }
 
 type fleetDoorAddCmd struct {
@@ -120,7 +121,7 @@ type fleetDoorRemoveCmd struct {
 }
 
 func (fleetDoorRemoveCmd) Help() string {
-	return `The door loses its broker login, and can open no release from now on. Hands collected from it that no release holds yet are dropped. What it already holds, it keeps.
+	return `The door loses its broker login, and can open no release from now on. Hands collected from it that no release holds yet are dropped. What it already holds, it keeps: it goes on admitting those people, and hears of no revocation.
 
 Example:
   veinctl fleet door remove back`
@@ -147,4 +148,22 @@ func (c fleetDoorRemoveCmd) Run(ctx context.Context, a *app, f *fleet.Fleet) err
 		Dropped []library.Arrival `json:"dropped"`
 	}{c.Door, dropped}
 	return a.say(result, "Removed %s.", c.Door)
+}
+
+type fleetDoorForgetCmd struct {
+	Door string `arg:"" help:"The removed door's name."`
+}
+
+func (fleetDoorForgetCmd) Help() string {
+	return `No erasure reaches a removed door, so 'erase' lists it as a copy that remains. Forget it once its card is wiped, or its loss has been dealt with. Its events stay in the archive.
+
+Example:
+  veinctl fleet door forget back`
+}
+
+func (c fleetDoorForgetCmd) Run(a *app, f *fleet.Fleet) error {
+	if _, err := f.Update(func(s *fleet.State) error { return s.ForgetDoor(c.Door) }); err != nil {
+		return err
+	}
+	return a.say(map[string]string{"door": c.Door}, "'erase' no longer lists %s.", c.Door)
 }

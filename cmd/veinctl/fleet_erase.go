@@ -40,12 +40,15 @@ func (c fleetEraseCmd) Run(ctx context.Context, a *app, f *fleet.Fleet) error {
 	if state == nil {
 		return publishErr
 	}
-	var result erasure
-	err := withLibrary(f, func(l *library.Library) (err error) {
-		result.Copies, err = c.eraseHere(ctx, f, l)
+	if err := errors.Join(publishErr, refreshAll(ctx, f)); err != nil {
 		return err
+	}
+	var result erasure
+	err := withLibrary(f, func(l *library.Library) error {
+		result.Copies = c.copiesHere(ctx, l)
+		return nil
 	})
-	if err := errors.Join(publishErr, err); err != nil {
+	if err != nil {
 		return err
 	}
 	if err := c.eraseAtDoors(ctx, f, state, &result); err != nil {
@@ -68,11 +71,8 @@ func (c fleetEraseCmd) Run(ctx context.Context, a *app, f *fleet.Fleet) error {
 	return firstError(err, c.checkKnown(f))
 }
 
-// eraseHere cleans the fleet's folder, and returns the copies that are not the doors'.
-func (c fleetEraseCmd) eraseHere(ctx context.Context, f *fleet.Fleet, l *library.Library) ([]string, error) {
-	if err := errors.Join(l.TidyCollected(), refresh(ctx, f, l, library.Every)); err != nil {
-		return nil, err
-	}
+// copiesHere returns the copies that are not the doors'.
+func (c fleetEraseCmd) copiesHere(ctx context.Context, l *library.Library) []string {
 	var copies []string
 	for _, path := range l.SourcesHolding(c.People) {
 		copies = append(copies, path+", a model that you gave to 'release', and the images that it was trained on")
@@ -84,7 +84,7 @@ func (c fleetEraseCmd) eraseHere(ctx context.Context, f *fleet.Fleet, l *library
 	if err != nil {
 		copies = append(copies, fmt.Sprintf("perhaps the file server, which could not be asked: %v", err))
 	}
-	return copies, nil
+	return copies
 }
 
 func (c fleetEraseCmd) eraseAtDoors(ctx context.Context, f *fleet.Fleet, state *fleet.State, result *erasure) error {
@@ -99,7 +99,7 @@ func (c fleetEraseCmd) eraseAtDoors(ctx context.Context, f *fleet.Fleet, state *
 
 	var mu sync.Mutex
 	var copies []string
-	failures := link.Each(doorsAt(rollout.Done, result.Doors), link.ShortReplies, func(door string) error {
+	failures := link.Each(rollout.DoorsAt(rollout.Done, result.Doors), link.ShortReplies, func(door string) error {
 		reply, err := l.Command(ctx, door, wire.Command{Action: wire.FindCopies, People: c.People}, nil)
 		mu.Lock()
 		defer mu.Unlock()
@@ -116,8 +116,8 @@ func (c fleetEraseCmd) eraseAtDoors(ctx context.Context, f *fleet.Fleet, state *
 			copies = append(copies, fmt.Sprintf("at %s, until it confirms", o.Door))
 		}
 	}
-	for _, door := range state.Removed {
-		copies = append(copies, fmt.Sprintf("perhaps at %s, which was removed from the fleet", door))
+	for _, door := range state.Unwiped() {
+		copies = append(copies, fmt.Sprintf("perhaps at %s, which was removed from the fleet; once its card is wiped, see 'veinctl fleet door forget'", door))
 	}
 	slices.Sort(copies)
 	result.Copies = append(result.Copies, copies...)

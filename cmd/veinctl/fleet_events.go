@@ -90,7 +90,9 @@ func (c fleetEventsCmd) filter(a *app, f *fleet.Fleet) (filter archive.Filter, e
 	if filter.Since, err = parseWhen(c.Since, time.Now(), 0); err != nil {
 		return filter, err
 	}
-	filter.Until, err = parseWhen(c.Until, time.Now(), 1)
+	if filter.Until, err = parseWhen(c.Until, time.Now(), 1); err == nil && c.Until != "" && filter.Until.Before(filter.Since) {
+		err = control.Errorf(control.Invalid, "--since is later than --until")
+	}
 	return filter, err
 }
 

@@ -7,7 +7,7 @@ import (
 type fleetInitCmd struct {
 	Site           string   `arg:"" help:"The site's name, as in each door's config."`
 	Broker         []string `required:"" placeholder:"URL" help:"The MQTT broker; repeat it for each node of a cluster."`
-	URL            string   `required:"" help:"Where doors will find the files of the public folder."`
+	URL            string   `required:"" placeholder:"URL" help:"Where doors will find the files of the public folder."`
 	CAFile         string   `name:"ca-file" type:"existingfile" placeholder:"FILE" help:"The broker's certificate authority, if the system's do not cover it."`
 	AllowPlaintext bool     `help:"Permit tcp:// to another machine."`
 }

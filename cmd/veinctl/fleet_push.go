@@ -70,6 +70,9 @@ func (p pushFlags) push(ctx context.Context, a *app, f *fleet.Fleet, version uin
 		return err
 	}
 
+	if len(plan.Canaries) > 0 {
+		cli.Warnf("Trying it at %s. The others follow after %v without a fault.", listSome(plan.Canaries), plan.Soak)
+	}
 	outcomes, err := rollout.Push(ctx, f, l, plan)
 	what := fmt.Sprintf("Release %d", version)
 	if errors.Is(err, rollout.ErrCanaries) {

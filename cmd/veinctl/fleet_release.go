@@ -33,6 +33,13 @@ func refresh(ctx context.Context, f *fleet.Fleet, l *library.Library, wanted fun
 	return err
 }
 
+// refreshAll brings all that the folder keeps into line with the fleet's doors, keys and erasures.
+func refreshAll(ctx context.Context, f *fleet.Fleet) error {
+	return withLibrary(f, func(l *library.Library) error {
+		return errors.Join(l.TidyCollected(), refresh(ctx, f, l, library.Every))
+	})
+}
+
 // draftFlags are common to release and rollback.
 type draftFlags struct {
 	Roster       string    `type:"existingfile" placeholder:"CSV" help:"Everyone who may enter (default: as in the latest release)."`

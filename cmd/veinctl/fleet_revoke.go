@@ -93,6 +93,9 @@ Example:
 
 func (c fleetRevokeCmd) Run(ctx context.Context, a *app, f *fleet.Fleet) error {
 	err := c.change(ctx, a, f, "The revocation", func(s *fleet.State) error { return s.Revoke(c.People, false) })
+	if errors.As(err, new(cli.Status)) {
+		cli.Warnf("The other doors still admit %s. They catch up when they return, which 'veinctl fleet status' shows.", listSome(c.People))
+	}
 	return firstError(err, c.checkKnown(f))
 }
 

@@ -6,7 +6,6 @@ import (
 
 	"veind/internal/control"
 	"veind/internal/fleet"
-	"veind/internal/fleet/library"
 	"veind/internal/fleet/rollout"
 	"veind/internal/wire"
 )
@@ -40,10 +39,7 @@ func (c fleetRotateCmd) Run(ctx context.Context, a *app, f *fleet.Fleet) error {
 	}
 	// The doors come first, as the old key may be in other hands.
 	_, publishErr := publish(ctx, f)
-	err = withLibrary(f, func(l *library.Library) error {
-		return errors.Join(l.TidyCollected(), refresh(ctx, f, l, library.Every))
-	})
-	if err := errors.Join(publishErr, err); err != nil {
+	if err := errors.Join(publishErr, refreshAll(ctx, f)); err != nil {
 		return err
 	}
 	// Any door that asked for a release meanwhile got one signed with the old key.

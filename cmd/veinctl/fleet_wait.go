@@ -53,17 +53,8 @@ func conclude(a *app, what string, outcomes []rollout.Outcome) error {
 	return statusOf(outcomes)
 }
 
-func doorsAt(stage rollout.Stage, outcomes []rollout.Outcome) (doors []string) {
-	for _, o := range outcomes {
-		if o.Stage == stage {
-			doors = append(doors, o.Door)
-		}
-	}
-	return doors
-}
-
 func printOutcomes(what string, outcomes []rollout.Outcome) error {
-	err := printLine("%s is confirmed at %d of %s.", what, len(doorsAt(rollout.Done, outcomes)), cli.Count(len(outcomes), "door", "doors"))
+	err := printLine("%s is confirmed at %d of %s.", what, len(rollout.DoorsAt(rollout.Done, outcomes)), cli.Count(len(outcomes), "door", "doors"))
 	if err != nil {
 		return err
 	}
@@ -72,7 +63,7 @@ func printOutcomes(what string, outcomes []rollout.Outcome) error {
 		stage rollout.Stage
 		label string
 	}{{rollout.Failed, "Failed:"}, {rollout.Waiting, "Not yet:"}, {rollout.Offline, "Offline:"}} {
-		if doors := doorsAt(rest.stage, outcomes); len(doors) > 0 {
+		if doors := rollout.DoorsAt(rest.stage, outcomes); len(doors) > 0 {
 			table.Row(rest.label, listSome(doors))
 		}
 	}
@@ -81,9 +72,9 @@ func printOutcomes(what string, outcomes []rollout.Outcome) error {
 
 func statusOf(outcomes []rollout.Outcome) error {
 	switch {
-	case len(doorsAt(rollout.Failed, outcomes)) > 0:
+	case len(rollout.DoorsAt(rollout.Failed, outcomes)) > 0:
 		return answerIsNo()
-	case len(doorsAt(rollout.Done, outcomes)) < len(outcomes):
+	case len(rollout.DoorsAt(rollout.Done, outcomes)) < len(outcomes):
 		return cli.Status(control.Unreachable.ExitCode())
 	}
 	return nil

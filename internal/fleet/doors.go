@@ -59,14 +59,29 @@ func (f *Fleet) AddDoor(s *State, name string, groups []string) (member.Membersh
 	}, nil
 }
 
-// RemoveDoor forgets a door, so that nothing more is packed for it or taken from it.
+// RemoveDoor takes a door out, so that nothing more is packed for it or taken from it.
 func (s *State) RemoveDoor(name string) error {
 	if _, err := s.Select([]string{name}, nil); err != nil {
 		return err
 	}
 	delete(s.Doors, name)
-	s.Removed = append(s.Removed, name)
+	s.Removed = slices.Compact(slices.Sorted(slices.Values(append(s.Removed, name))))
+	s.Forgotten = slices.DeleteFunc(s.Forgotten, func(door string) bool { return door == name })
 	s.Withdraw(0, []string{name})
+	return nil
+}
+
+// Unwiped returns the removed doors that may still hold templates.
+func (s *State) Unwiped() []string {
+	return slices.DeleteFunc(slices.Clone(s.Removed), func(door string) bool { return slices.Contains(s.Forgotten, door) })
+}
+
+// ForgetDoor takes a removed door out of Unwiped.
+func (s *State) ForgetDoor(name string) error {
+	if !slices.Contains(s.Removed, name) {
+		return fmt.Errorf("no door %q has been removed: 'veinctl fleet door remove' comes first", name)
+	}
+	s.Forgotten = append(s.Forgotten, name)
 	return nil
 }
 

@@ -44,10 +44,14 @@ type State struct {
 	Format int             `json:"format"`
 	Keys   Keys            `json:"keys"`
 	Doors  map[string]Door `json:"doors"`
-	// Removed names the doors that were taken out, and may still hold an old release.
+	// Removed names the doors that were taken out, and Forgotten those of them
+	// that no longer count as holding templates.
 	Removed      []string          `json:"removed,omitempty"`
+	Forgotten    []string          `json:"forgotten,omitempty"`
 	Revocations  wire.Revocations  `json:"revocations"`
 	Announcement wire.Announcement `json:"announcement"`
+	// Announced is the highest release that was ever offered to a door.
+	Announced uint64 `json:"announced,omitempty"`
 }
 
 // Init makes a new fleet, with new keys, in dir.

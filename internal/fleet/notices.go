@@ -130,6 +130,7 @@ func (s *State) CatchUp(other wire.Revocations) {
 
 // Offer adds an offer to the announcement, in place of those that it outbids.
 func (s *State) Offer(offer wire.Offer, spreadSeconds uint32) {
+	s.Announced = max(s.Announced, offer.Version)
 	a := &s.Announcement
 	if len(offer.Doors) == 0 {
 		a.Offers = slices.DeleteFunc(a.Offers, func(o wire.Offer) bool { return o.Version <= offer.Version })

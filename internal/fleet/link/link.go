@@ -135,10 +135,16 @@ func (l *Link) reread(ctx context.Context) {
 			return
 		case <-time.After(rereadEvery):
 		}
-		if state, err := l.fleet.State(); err == nil { // or the last one serves on
-			l.state.Store(state)
-		}
+		l.State()
 	}
+}
+
+// State reads the fleet's state afresh. If it cannot, the last one serves on.
+func (l *Link) State() *fleet.State {
+	if state, err := l.fleet.State(); err == nil {
+		l.state.Store(state)
+	}
+	return l.state.Load()
 }
 
 // Close disconnects.

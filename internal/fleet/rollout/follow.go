@@ -48,14 +48,22 @@ type Patience struct {
 // Follow returns when each door is done or has failed, or was never online, or
 // the time is up. A door that drops out on the way is waited for.
 func Follow(ctx context.Context, l *link.Link, doors []string, goal Goal, p Patience) ([]Outcome, error) {
-	return follow(ctx, l, doors, goal, p, false)
+	outcomes, err := follow(ctx, l, doors, goal, p, false)
+	// A door that is ahead of a restored folder refuses its lists, and would yet seem to have them.
+	last, ours := l.Doors(doors), l.State().Revocations.Version
+	for i, door := range last {
+		if door.Report != nil && door.Report.Revocations > ours {
+			outcomes[i] = Outcome{door.Name, Failed, "it has later revocations than this folder: run 'veinctl fleet republish', and then this again"}
+			p.tell(outcomes, i)
+		}
+	}
+	return outcomes, err
 }
 
 func follow(ctx context.Context, l *link.Link, doors []string, goal Goal, p Patience, stopAtFailure bool) ([]Outcome, error) {
 	began := time.Now()
 	outcomes := make([]Outcome, len(doors))
 	wasOnline := make([]bool, len(doors))
-	done := 0
 	for {
 		pending, failed := false, false
 		for i, door := range l.Doors(doors) {
@@ -64,10 +72,8 @@ func follow(ctx context.Context, l *link.Link, doors []string, goal Goal, p Pati
 			failed = failed || outcome.Stage == Failed
 			pending = pending || outcome.Stage == Waiting || outcome.Stage == Offline && (p.Offline || wasOnline[i] || time.Since(began) < grace)
 			if outcome != outcomes[i] {
-				done += count(outcome) - count(outcomes[i])
-				if outcomes[i] = outcome; p.Tell != nil {
-					p.Tell(outcome, done, len(doors))
-				}
+				outcomes[i] = outcome
+				p.tell(outcomes, i)
 			}
 		}
 		left := p.Timeout - time.Since(began)
@@ -78,11 +84,21 @@ func follow(ctx context.Context, l *link.Link, doors []string, goal Goal, p Pati
 	}
 }
 
-func count(o Outcome) int {
-	if o.Stage == Done {
-		return 1
+// tell passes on the outcome at i.
+func (p Patience) tell(outcomes []Outcome, i int) {
+	if p.Tell != nil {
+		p.Tell(outcomes[i], len(DoorsAt(Done, outcomes)), len(outcomes))
 	}
-	return 0
+}
+
+// DoorsAt returns the doors that are at a stage.
+func DoorsAt(stage Stage, outcomes []Outcome) (doors []string) {
+	for _, o := range outcomes {
+		if o.Stage == stage {
+			doors = append(doors, o.Door)
+		}
+	}
+	return doors
 }
 
 func judge(door link.Door, goal Goal) Outcome {
@@ -131,7 +147,7 @@ func hasRelease(version, serial uint64) Goal {
 		case r.Version == version:
 			return Done, ""
 		case r.Version > version:
-			return Failed, fmt.Sprintf("it has the later release %d", r.Version)
+			return Failed, fmt.Sprintf("it has the later release %d: to outbid that, run 'veinctl fleet release --as %d --push'", r.Version, r.Version+1)
 		case update == nil || update.Serial < serial:
 			return Waiting, ""
 		case update.Refusal == nil:

@@ -33,6 +33,9 @@ type Plan struct {
 // Push announces a release that the file server holds, and follows it. With
 // ErrCanaries, the outcomes are those of the canaries.
 func Push(ctx context.Context, f *fleet.Fleet, l *link.Link, plan Plan) ([]Outcome, error) {
+	if err := checkUnused(l, plan.Version); err != nil {
+		return nil, err
+	}
 	if len(plan.Canaries) > 0 {
 		if outcomes, err := tryCanaries(ctx, f, l, plan); err != nil {
 			return outcomes, err
@@ -47,6 +50,21 @@ func Push(ctx context.Context, f *fleet.Fleet, l *link.Link, plan Plan) ([]Outco
 	}
 	plan.Timeout += plan.Spread
 	return Follow(ctx, l, plan.Doors, hasRelease(plan.Version, serial), plan.Patience)
+}
+
+// checkUnused refuses a version that a door has before it was ever announced.
+// The door would ignore the release, and yet seem to have confirmed it.
+func checkUnused(l *link.Link, version uint64) error {
+	if version <= l.State().Announced {
+		return nil
+	}
+	for _, door := range l.Doors(l.DoorNames()) {
+		if door.Report != nil && door.Report.Version == version {
+			return fmt.Errorf("%s already has a release %d, from a USB stick or from before this folder was restored\n"+
+				"Nothing was announced. Send this one under the next version: veinctl fleet release --push", door.Name, version)
+		}
+	}
+	return nil
 }
 
 // offer announces a release to some doors, and returns the announcement's serial.

@@ -2,11 +2,15 @@ package rollout_test
 
 import (
 	"errors"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"veind/internal/fleet"
 	"veind/internal/fleet/fleettest"
+	"veind/internal/fleet/library"
 	"veind/internal/fleet/link"
 	"veind/internal/fleet/rollout"
 	"veind/internal/mosquitto/brokertest"
@@ -70,4 +74,59 @@ func TestPushToSomeDoorsAndThenAll(t *testing.T) {
 		t.Errorf("got %+v", outcomes)
 	}
 	doors[2].Start().AwaitVersion(plan.Version)
+}
+
+// backUp returns a function that puts the fleet's folder back as it is now.
+func backUp(t *testing.T, site *fleettest.Site) (restore func()) {
+	backup := t.TempDir()
+	fleettest.Must(t, os.CopyFS(backup, os.DirFS(site.Path())))
+	return func() {
+		for _, name := range []string{"state.json", "releases.json"} {
+			fleettest.Must(t, os.Rename(filepath.Join(backup, name), site.Path(name)))
+		}
+	}
+}
+
+func TestRestoredFolderTakesNoOtherReleaseForItsOwn(t *testing.T) {
+	t.Parallel()
+	site := fleettest.NewSite(t)
+	door := site.StartDoors("front")[0]
+	manager := site.Link(link.Options{Doors: true})
+	site.Push(manager, site.Release("ada"))
+	restore := backUp(t, site)
+	site.Push(manager, site.Release("ada", "eve"))
+	restore()
+	site.Change(func(s *fleet.State) error { s.Announcement.Serial += 60; return nil }) // a minute has passed
+
+	plan := rollout.Plan{Version: site.Release("ada"), Patience: fleettest.Patient()}
+	if outcomes, err := rollout.Push(t.Context(), site.Fleet, manager, plan); err == nil {
+		t.Fatalf("got %+v, while eve is admitted: %t", outcomes, door.Admits("eve"))
+	}
+	site.Push(manager, site.Make(library.Draft{}).Version)
+	if door.Admits("eve") {
+		t.Error("eve is admitted after the next release")
+	}
+}
+
+func TestListThatADoorRefusesAsOlderIsNotConfirmed(t *testing.T) {
+	t.Parallel()
+	site := fleettest.NewSite(t)
+	door := site.StartDoors("front")[0]
+	manager := site.Link(link.Options{Doors: true})
+	site.Push(manager, site.Release("eve"))
+	follow := func(change func(*fleet.State) error) ([]rollout.Outcome, error) {
+		site.Change(change)
+		return rollout.Follow(t.Context(), manager, []string{"front"}, rollout.HasRevocations(site.Publish().Revocations.Version), fleettest.Patient())
+	}
+	revoke := func(s *fleet.State) error { return s.Revoke([]string{"eve"}, false) }
+
+	// The manager's clock runs a day fast, and then both folder and broker lose what followed.
+	restore := backUp(t, site)
+	site.AllDone(follow(func(s *fleet.State) error { s.Revocations.Version += 24 * 60 * 60; return nil }))
+	restore()
+	site.Send(wire.SiteTopic("hq", wire.LeafRevoked), nil, true)
+
+	if outcomes, err := follow(revoke); err != nil || outcomes[0].Stage != rollout.Failed {
+		t.Fatalf("got %+v, %v, while eve is admitted: %t", outcomes, err, door.Admits("eve"))
+	}
 }
