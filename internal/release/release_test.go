@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -224,17 +225,24 @@ func FuzzRelease(f *testing.F) {
 }
 
 // FuzzPayload goes behind the signature, where only the manager's faults reach.
+// It leaves out the cryptography and the model, which would take all the time.
 func FuzzPayload(f *testing.F) {
-	door, _ := golden(f)
-	policy, gallery, _ := bytes.Cut(samplePayload(f), []byte("\n"))
-	f.Add(policy)
-	f.Fuzz(func(t *testing.T, policy []byte) {
-		contents, err := unpackPayload(t, door, 1<<20, zipped(slices.Concat(policy, []byte("\n"), gallery), 1))
-		if err == nil {
-			err = contents.SelfTest()
+	policy, err := json.Marshal(sampleContents(f))
+	must(f, err)
+	f.Add(append(policy, "\nmodel"...))
+	f.Fuzz(func(t *testing.T, payload []byte) {
+		contents, err := decode(bytes.NewReader(payload), func(r io.Reader) (*model.Gallery, error) {
+			got, err := io.ReadAll(r)
+			if _, want, _ := bytes.Cut(payload, []byte("\n")); !bytes.Equal(got, want) {
+				t.Errorf("the model is %q, want %q", got, want)
+			}
+			return nil, err
+		})
+		if err != nil || contents.Rules == nil || contents.Rules.Validate() != nil {
+			return
 		}
-		if err != nil && !hasReason(err) {
-			t.Fatalf("%v has no reason", err)
+		if _, err := access.NewPolicy(contents.Rules, "front"); err != nil {
+			t.Errorf("a door cannot follow rules that pass the self-test: %v", err)
 		}
 	})
 }
