@@ -60,6 +60,9 @@ type Options struct {
 	Limits    update.Limits
 	// Poll is how often the file server is asked for news; 0 means never.
 	Poll time.Duration
+	// Heartbeat is about how often the door repeats its report, and asks the
+	// broker for any notice that it has missed; five minutes if 0.
+	Heartbeat time.Duration
 	// Broker is nil for a door without one. New must come before its Run.
 	Broker     *mqtt.Client
 	Roster     *roster.Roster
@@ -82,6 +85,7 @@ type Agent struct {
 	refusals *rate.Limiter
 	changed  chan struct{}
 	commands chan []byte
+	enforced chan wire.Revocations // for keepSaved
 }
 
 // New reads the door's membership, if it has one, and subscribes to its fleet.
@@ -89,6 +93,7 @@ func New(o Options) (*Agent, error) {
 	if o.Now == nil {
 		o.Now = time.Now
 	}
+	o.Heartbeat = cmp.Or(o.Heartbeat, 5*time.Minute)
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	a := &Agent{Options: o, refusals: rate.NewLimiter(rate.Every(refusalEvery), refusalBurst), changed: make(chan struct{}, 1)}
 
@@ -103,6 +108,7 @@ func New(o Options) (*Agent, error) {
 		return nil, fmt.Errorf("this door joined site %q as %q, but the config calls it %q at %q", joined.Site, joined.Door, o.Address.Door, o.Address.Site)
 	}
 
+	a.enforced = make(chan wire.Revocations)
 	a.trust = member.NewTrust(a.member, o.State, func(key string) {
 		a.raise(wire.Event{Type: wire.EventKeyChanged, Detail: key})
 		a.notify()
@@ -125,17 +131,18 @@ func New(o Options) (*Agent, error) {
 	return a, nil
 }
 
-// Run updates and polls until ctx ends.
+// Run updates, saves revocations and polls until ctx ends.
 func (a *Agent) Run(ctx context.Context) {
 	if a.updater == nil {
 		return
 	}
-	var polling sync.WaitGroup
+	var tasks sync.WaitGroup
+	tasks.Go(func() { a.keepSaved(ctx) })
 	if a.Poll > 0 {
-		polling.Go(func() { a.poll(ctx) })
+		tasks.Go(func() { a.poll(ctx) })
 	}
 	a.updater.Run(ctx)
-	polling.Wait()
+	tasks.Wait()
 }
 
 // notify has the report looked at again. It never blocks.

@@ -9,6 +9,11 @@ import (
 	"veind/internal/wire"
 )
 
+// savePause is the least time, and half of the most, between a revocation's
+// taking effect and its being saved and reported. The broker so gets the list
+// to every door before the reports come back, and those do not come at once.
+const savePause = 250 * time.Millisecond
+
 func (a *Agent) takeAnnouncement(message []byte) {
 	if err := a.updater.Announce(message); err != nil {
 		a.refuse(wire.EventModelRefused, err)
@@ -16,28 +21,58 @@ func (a *Agent) takeAnnouncement(message []byte) {
 }
 
 func (a *Agent) takeRevocations(message []byte) {
-	if err := a.revoke(message); err != nil {
+	var list wire.Revocations
+	err := a.trust.Open(message, "", &list)
+	switch held := a.Roster.Status().Revocations; {
+	case err != nil:
 		a.refuse(wire.EventRevocationsRefused, err)
+	case list.Version < held:
+		a.refuse(wire.EventRevocationsRefused, wire.Refuse(wire.OlderVersion, "list %d is older than %d, which is in force", list.Version, held))
+	case list.Version == held: // which shows a door, after a restore, that it has missed none
+		a.save(list)
+	default:
+		a.Roster.Enforce(list)
+		select {
+		case a.enforced <- list:
+		default: // the one before is still pausing
+			a.save(list)
+		}
 	}
 }
 
-func (a *Agent) revoke(message []byte) error {
-	var list wire.Revocations
-	if err := a.trust.Open(message, "", &list); err != nil {
-		return err
+// keepSaved saves each list that has been put in force, after a pause.
+func (a *Agent) keepSaved(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case list := <-a.enforced:
+			select {
+			case <-ctx.Done():
+			case <-time.After(savePause + rand.N(savePause)):
+			}
+			a.save(list)
+		}
 	}
+}
+
+func (a *Agent) save(list wire.Revocations) {
 	held := a.Roster.Status().Revocations
-	if list.Version < held {
-		return wire.Refuse(wire.OlderVersion, "list %d is older than %d, which is in force", list.Version, held)
-	}
-	// Even a list that the door has already shows it, after a restore, that it has missed none.
 	if err := a.Roster.ApplyRevocations(list, true); err != nil {
-		return err
-	}
-	if list.Version > held {
+		a.refuse(wire.EventRevocationsRefused, err)
+	} else if list.Version > held {
 		a.raise(wire.Event{Type: wire.EventRevocations, Version: list.Version})
 	}
-	return nil
+}
+
+// askAgain fetches what the broker retains. A broker may drop a message and
+// keep the connection, and nothing else would tell the door.
+func (s *session) askAgain(ctx context.Context) {
+	for _, leaf := range []wire.Leaf{wire.LeafRevoked, wire.LeafModel} {
+		if err := s.conn.Resubscribe(ctx, wire.SiteTopic(s.Address.Site, leaf)); err != nil && ctx.Err() == nil {
+			s.Log.Warn("cannot ask the broker for what it retains", "topic", leaf, "error", err)
+		}
+	}
 }
 
 // notice is a file on the server that stands in for a retained message.
@@ -59,11 +94,10 @@ func (a *Agent) poll(ctx context.Context) {
 		for _, n := range notices {
 			a.fetch(ctx, n)
 		}
-		// A tenth either way keeps doors that started together from asking together.
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(a.Poll*9/10 + rand.N(a.Poll/5+1)):
+		case <-time.After(about(a.Poll)):
 		}
 	}
 }

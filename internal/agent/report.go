@@ -9,13 +9,13 @@ import (
 	"veind/internal/wire"
 )
 
-// heartbeat is about how often an unchanged report is sent again, and so how
-// closely the manager can tell when a lost door was last heard.
-const heartbeat = 5 * time.Minute
+// about returns a period give or take a tenth, which keeps doors that started
+// together from asking together.
+func about(period time.Duration) time.Duration { return period*9/10 + rand.N(period/5+1) }
 
-// keepReported publishes the report now, and whenever it changes.
+// keepReported publishes the report now, whenever it changes, and at each heartbeat.
 func (s *session) keepReported(ctx context.Context) {
-	beat := time.NewTicker(heartbeat*9/10 + rand.N(heartbeat/5))
+	beat := time.NewTicker(about(s.Heartbeat))
 	defer beat.Stop()
 	var sent *wire.Report
 	for {
@@ -30,6 +30,7 @@ func (s *session) keepReported(ctx context.Context) {
 		case <-s.changed:
 		case <-beat.C:
 			sent = nil
+			s.askAgain(ctx)
 		}
 	}
 }

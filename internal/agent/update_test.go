@@ -141,6 +141,34 @@ func TestPollingDoorNeedsNoBroker(t *testing.T) {
 	}
 }
 
+func TestDoorFetchesWhatTheBrokerDropped(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, func(d *fleettest.Door) { d.Heartbeat = 200 * time.Millisecond })
+	s.AwaitOnline(s.Link(link.Options{Doors: true}))
+	allow := func(extra string) {
+		fleettest.Must(t, os.WriteFile(s.Path(fleet.BrokerFolder, "acl.extra"), []byte(extra), 0o600))
+		s.Change(func(*fleet.State) error { return nil })
+		reloads := strings.Count(s.Broker.Log(), "Reloading")
+		s.Broker.Reload()
+		brokertest.Eventually(t, "the reload", func() bool { return strings.Count(s.Broker.Log(), "Reloading") > reloads })
+	}
+
+	allow("user veind.hq.front\ntopic deny veind/hq/+\n")
+	s.Change(func(state *fleet.State) error { return state.Revoke([]string{"bob"}, false) })
+	s.Offer(3)
+	list := s.Publish().Revocations.Version
+	if status := s.door.Roster.Status(); status.Revocations == list || status.Version == 3 {
+		t.Fatal("the broker dropped nothing")
+	}
+	connections := strings.Count(s.Broker.Log(), "u'veind.hq.front'")
+	allow("")
+	s.door.AwaitVersion(3)
+	brokertest.Eventually(t, "the list", func() bool { return s.door.Roster.Status().Revocations == list })
+	if connections == 0 || strings.Count(s.Broker.Log(), "u'veind.hq.front'") != connections {
+		t.Error("the door connected again, or the log does not tell")
+	}
+}
+
 func TestRevocationOutlastsRollbackAndReplay(t *testing.T) {
 	t.Parallel()
 	s := newScene(t, nil)

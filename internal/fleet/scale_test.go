@@ -26,6 +26,9 @@ import (
 type cost struct{ wall, cpu time.Duration }
 
 func (c cost) String() string {
+	if c.cpu == 0 {
+		return c.wall.Round(100 * time.Microsecond).String()
+	}
 	return fmt.Sprintf("%v (CPU %v)", c.wall.Round(100*time.Microsecond), c.cpu.Round(100*time.Microsecond))
 }
 
@@ -103,11 +106,12 @@ func (c crowd) roll(plan rollout.Plan) cost {
 }
 
 // send publishes a message when all is quiet, and times it until it has arrived.
-func (c crowd) send(topic string, message []byte, arrived *sync.WaitGroup) cost {
+func (c crowd) send(topic string, message []byte, arrived *sync.WaitGroup) (sent time.Time, took cost) {
 	conn := c.Dial(c.BrokerOptions(c.Now().Keys))
 	time.Sleep(time.Duration(len(c.doors)) * time.Millisecond)
 	runtime.GC()
-	return measure(c.t, func() {
+	sent = time.Now()
+	return sent, measure(c.t, func() {
 		fleettest.Must(c.t, conn.Publish(c.t.Context(), mqtt.Message{Topic: topic, Payload: message, QoS: 1}))
 		arrived.Wait()
 	})
@@ -128,35 +132,34 @@ func (c crowd) bare(rounds int, use func(message []byte)) (best cost) {
 	}
 	for range rounds {
 		arrived.Add(len(c.doors))
-		best = best.least(c.send(bareTopic, notices[0].Message, &arrived))
+		_, took := c.send(bareTopic, notices[0].Message, &arrived)
+		best = best.least(took)
 	}
 	return best
 }
 
-// revoke times a revocation until every door refuses the person, and until all
-// have confirmed it. Real doors share no processor, so with hold each waits for
-// the others before it goes on to save, journal and report.
-func (c crowd) revoke(person string, hold bool) (inForce, confirmed cost) {
+// revoke times a revocation until it has arrived at every door, until all refuse
+// the person, and until all have confirmed it.
+func (c crowd) revoke(person string) (arrived, inForce, confirmed cost) {
 	state := c.Change(func(s *fleet.State) error { return s.Revoke([]string{person}, false) })
 	notices, err := state.Notices()
 	fleettest.Must(c.t, err)
-	var refusing, timed sync.WaitGroup
+	var refusing sync.WaitGroup
 	refusing.Add(len(c.doors))
-	timed.Add(1)
 	for _, door := range c.doors {
 		var refuses atomic.Bool
 		door.Roster.OnChange(func() {
 			if !refuses.Load() && door.Roster.Decide(person, "", time.Time{}, true).Reason == access.Removed && !refuses.Swap(true) {
-				if refusing.Done(); hold {
-					timed.Wait()
-				}
+				refusing.Done()
 			}
 		})
 	}
-	inForce = c.send(wire.SiteTopic(c.Site.Site, wire.LeafRevoked), notices[0].Message, &refusing)
-	timed.Done()
+	sent, inForce := c.send(wire.SiteTopic(c.Site.Site, wire.LeafRevoked), notices[0].Message, &refusing)
 	rest := measure(c.t, func() { c.follow(rollout.HasRevocations(state.Revocations.Version)) })
-	return inForce, cost{inForce.wall + rest.wall, inForce.cpu + rest.cpu}
+	for _, door := range c.doors {
+		arrived.wall = max(arrived.wall, door.Listed().Sub(sent))
+	}
+	return arrived, inForce, cost{inForce.wall + rest.wall, inForce.cpu + rest.cpu}
 }
 
 func (c crowd) lockDown() cost {
@@ -183,11 +186,10 @@ func runFleet(t *testing.T, doors, rounds int) (rolled cost, bytes uint64) {
 	bytes = liveBytes() - empty
 	t.Logf("%d doors: rollout %v, and %d KB a door", doors, rolled, bytes/uint64(doors)>>10)
 
-	var held, inForce, confirmed cost
-	for i := range rounds {
-		alone, _ := c.revoke(c.people[2*i], true)
-		first, last := c.revoke(c.people[2*i+1], false)
-		held, inForce, confirmed = held.least(alone), inForce.least(first), confirmed.least(last)
+	var arrived, inForce, confirmed cost
+	for _, person := range c.people[:rounds] {
+		first, second, last := c.revoke(person)
+		arrived, inForce, confirmed = arrived.least(first), inForce.least(second), confirmed.least(last)
 	}
 	verifier := wire.Verifier{Site: c.Site.Site, Key: c.Now().Keys.Public()}
 	bare := c.bare(rounds, func([]byte) {})
@@ -201,7 +203,7 @@ func runFleet(t *testing.T, doors, rounds int) (rolled cost, bytes uint64) {
 	}
 	against("bare publish", bare)
 	against("bare publish and a check of the signature", checked)
-	against("revocation in force, all later work held back", held)
+	against("revocation arrived", arrived)
 	against("revocation in force", inForce)
 	against("revocation confirmed", confirmed)
 	against("lockdown confirmed", c.lockDown())

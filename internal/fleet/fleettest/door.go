@@ -33,8 +33,8 @@ type Door struct {
 	Disk   *disktest.Dir
 	Folder string
 
-	Limits update.Limits
-	Poll   time.Duration
+	Limits          update.Limits
+	Poll, Heartbeat time.Duration
 	// NoBroker leaves the door to poll.
 	NoBroker bool
 	Now      func() time.Time
@@ -50,7 +50,8 @@ type Door struct {
 
 	mu      sync.Mutex
 	actions []string
-	seen    uint64 // the seq of the last event that Await passed
+	listed  time.Time // when a revocation list last arrived
+	seen    uint64    // the seq of the last event that Await passed
 }
 
 // AddDoors adds doors to the fleet and joins them, and starts none. It restarts the broker.
@@ -115,7 +116,7 @@ func (d *Door) Start() *Door {
 	Must(t, err)
 	tasks := []func(context.Context){d.Roster.Run}
 	options := agent.Options{
-		Address: d.Address, State: d.state, Downloads: d.Downloads(), Limits: d.Limits, Poll: d.Poll, Now: d.Now,
+		Address: d.Address, State: d.state, Downloads: d.Downloads(), Limits: d.Limits, Poll: d.Poll, Heartbeat: d.Heartbeat, Now: d.Now,
 		Roster: d.Roster, Lock: hardware{d}, Technician: hardware{d}, Journal: d.Journal,
 	}
 	if !d.NoBroker {
@@ -124,6 +125,11 @@ func (d *Door) Start() *Door {
 		d.Uplink.SetState(wire.State{Health: wire.HealthOK})
 		d.Uplink.SetReady(true)
 		options.Broker, tasks = d.Uplink.Client(), append(tasks, d.Uplink.Run)
+		options.Broker.Subscribe(wire.SiteTopic(d.Address.Site, wire.LeafRevoked), func(mqtt.Message) {
+			d.mu.Lock()
+			defer d.mu.Unlock()
+			d.listed = time.Now()
+		})
 	}
 	a, err := agent.New(options)
 	Must(t, err)
@@ -182,6 +188,13 @@ func (d *Door) Actions() []string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return slices.Clone(d.actions)
+}
+
+// Listed returns when the broker last brought a revocation list.
+func (d *Door) Listed() time.Time {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.listed
 }
 
 // Absent is the ID of someone who never shows a hand when asked to.
