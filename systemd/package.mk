@@ -28,9 +28,9 @@ install: $(PROGRAMS)
 		$(INSTALL_DATA) /dev/stdin "$(TO)/lib/systemd/system/veind.service"
 	$(INSTALL_DATA) systemd/veind.sysusers "$(TO)/lib/sysusers.d/veind.conf"
 	$(INSTALL_DATA) systemd/60-veind.rules "$(TO)/lib/udev/rules.d/60-veind.rules"
-	$(INSTALL_DATA) systemd/completions/veinctl.bash "$(TO)/share/bash-completion/completions/veinctl"
-	$(INSTALL_DATA) systemd/completions/veinctl.zsh "$(TO)/share/zsh/vendor-completions/_veinctl"
-	$(INSTALL_DATA) systemd/completions/veinctl.fish "$(TO)/share/fish/vendor_completions.d/veinctl.fish"
+	$(INSTALL_DATA) cmd/veinctl/completions/veinctl.bash "$(TO)/share/bash-completion/completions/veinctl"
+	$(INSTALL_DATA) cmd/veinctl/completions/veinctl.zsh "$(TO)/share/zsh/vendor-completions/_veinctl"
+	$(INSTALL_DATA) cmd/veinctl/completions/veinctl.fish "$(TO)/share/fish/vendor_completions.d/veinctl.fish"
 	$(INSTALL_DATA) -t "$(TO)/share/doc/veind" config/sample.toml $(wildcard *.md)
 	$(INSTALL_DATA) -t "$(TO)/share/doc/veind/docs" $(wildcard docs/*.*)
 	test -e "$(DESTDIR)$(CONFIG)" || $(INSTALL_DATA) config/sample.toml "$(DESTDIR)$(CONFIG)"

@@ -1,11 +1,17 @@
 package main
 
 import (
-	"fmt"
+	"embed"
+	"os"
 
 	"github.com/alecthomas/kong"
 	"github.com/willabides/kongplete"
 )
+
+// completions are also what the Debian package installs.
+//
+//go:embed completions
+var completions embed.FS
 
 // completing answers the shell, and exits, if it is the shell that asks.
 func completing(parser *kong.Kong) error {
@@ -27,14 +33,12 @@ Examples:
 }
 
 func (c completionCmd) Run(a *app) error {
-	const bash = "complete -o default -C veinctl veinctl"
-	script := map[string]string{
-		"bash": bash,
-		"zsh":  "autoload -U +X compinit bashcompinit; (( $+functions[compdef] )) || compinit; bashcompinit\n" + bash,
-		"fish": "complete -c veinctl -n __fish_use_subcommand -f\ncomplete -c veinctl -a '(env COMP_LINE=(commandline -cp) veinctl)'",
-	}[c.Shell]
-	return a.print(script, func() error {
-		_, err := fmt.Println(script)
+	script, err := completions.ReadFile("completions/veinctl." + c.Shell)
+	if err != nil {
+		return err
+	}
+	return a.print(string(script), func() error {
+		_, err := os.Stdout.Write(script)
 		return err
 	})
 }
