@@ -127,7 +127,8 @@ func receive(frames *bufio.Reader, streams Streams) (json.RawMessage, error) {
 
 func (c Client) unreachable(err error) error {
 	if errors.Is(err, fs.ErrPermission) {
-		return Errorf(Unreachable, "%s is open only to root and veind's group: use sudo, or 'sudo adduser $USER veind' and log in again", c.Socket)
+		return fmt.Errorf("%w: %w", fs.ErrPermission,
+			Errorf(Unreachable, "%s is open only to root and veind's group: use sudo, or 'sudo adduser $USER veind' and log in again", c.Socket))
 	}
 	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
 		return Errorf(Unreachable, "veind does not answer on %s: restart it with 'sudo systemctl restart veind'", c.Socket)

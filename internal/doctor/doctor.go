@@ -52,9 +52,10 @@ func Examine(ctx context.Context, options Options, found func(Finding)) error {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return nil
 	}
-	e.report("daemon", e.daemon(ctx))
-	if err != nil && e.status == nil {
-		return nil // all else rests on the config
+	silence := e.askDaemon(ctx)
+	e.report("daemon", e.daemon(silence))
+	if silence != nil && (err != nil || errors.Is(silence, fs.ErrPermission)) {
+		return nil // all else rests on the config, and on knowing that the camera is free
 	}
 
 	camera := e.camera(ctx)
@@ -108,14 +109,23 @@ func (e *examination) config(err error) probe.Finding {
 	return ok("%s, for door %s/%s", e.ConfigPath, e.cfg.Site, e.cfg.Door)
 }
 
-func (e *examination) daemon(ctx context.Context) probe.Finding {
+func (e *examination) askDaemon(ctx context.Context) error {
 	status, err := control.Status.Call(ctx, e.client, control.None{}, control.Streams{})
-	if err != nil {
-		return failed("no answer on "+e.client.Socket,
-			"mend what else fails here, then 'sudo systemctl restart veind'\n'journalctl -u veind' has its last words; if it is running, use sudo")
+	if err == nil {
+		e.status = &status
 	}
-	e.status = &status
-	return ok("veind %s is running", status.Software)
+	return err
+}
+
+func (e *examination) daemon(err error) probe.Finding {
+	switch {
+	case errors.Is(err, fs.ErrPermission):
+		return failed("this user may not open "+e.client.Socket, "run this with sudo")
+	case err != nil:
+		return failed("no answer on "+e.client.Socket,
+			"mend what else fails here, then 'sudo systemctl restart veind'\n'journalctl -u veind' has its last words")
+	}
+	return ok("veind %s is running", e.status.Software)
 }
 
 // faultCure says what to do about a fault that the daemon reports.
