@@ -121,6 +121,9 @@ func (r *Roster) SetDetails(id string, change Change) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := r.edit()
+	if err := s.unreadable[personFile(id)]; err != nil {
+		return fmt.Errorf("this person's file cannot be read (%w): enrol them again, or use 'veinctl restore'", err)
+	}
 	p, rules, err := s.plan(id, change, r.guard.now())
 	if err != nil {
 		return err

@@ -180,6 +180,9 @@ func TestUnreadableFilesRefuseWhomeverTheyConcern(t *testing.T) {
 		spoil(t, dir, part)
 		r = open(dir)
 		expectAdmitted(t, r, want)
+		if r.SetDetails("ada", to(access.Person{Name: "Ada"})) == nil {
+			t.Errorf("%s: a new name took the place of limits that cannot be read", part)
+		}
 		expectReason(t, r, "ada", access.Unavailable)
 		restore(t, r, backup)
 		expectAdmitted(t, r, "ada bea")
