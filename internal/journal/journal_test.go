@@ -306,6 +306,24 @@ func TestAge(t *testing.T) {
 	})
 }
 
+func TestDamagedFileExpiresToo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		o := options(t)
+		o.MaxAge = 24 * time.Hour
+		write(t, o.Path, []byte("once a journal, with names in it"))
+		if err := os.Chtimes(o.Path, time.Now(), time.Now()); err != nil {
+			t.Fatal(err)
+		}
+		open(t, o)
+		time.Sleep(23 * time.Hour)
+		contents(t, o.Path+damagedSuffix)
+		time.Sleep(3 * time.Hour)
+		if _, err := os.Stat(o.Path + damagedSuffix); err == nil {
+			t.Error("it is still there")
+		}
+	})
+}
+
 func TestQuery(t *testing.T) {
 	j, noon := open(t, options(t)), time.Date(2100, 1, 1, 12, 0, 0, 0, time.UTC)
 	const odd = `a"b<é>`

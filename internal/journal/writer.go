@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 )
@@ -31,6 +32,7 @@ func (j *Journal) write(ctx context.Context) {
 		select {
 		case <-expiry.C:
 			expire = true
+			j.expireDamaged()
 		case <-wake:
 			expire = false
 		case <-retry:
@@ -38,6 +40,14 @@ func (j *Journal) write(ctx context.Context) {
 		}
 	}
 	j.finish()
+}
+
+// expireDamaged removes a file that was set aside, once all its events are too old.
+func (j *Journal) expireDamaged() {
+	path := j.options.Path + damagedSuffix
+	if info, err := os.Stat(path); err == nil && j.options.ClockTrusted() && j.options.Now().Sub(info.ModTime()) > j.options.MaxAge {
+		_ = os.Remove(path) // it is tried again in an hour
+	}
 }
 
 func (j *Journal) finish() {
