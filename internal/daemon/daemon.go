@@ -192,7 +192,6 @@ func claimStateDir(ctx context.Context, path string) (io.Closer, error) {
 
 func (d *daemon) openDoor() {
 	beat, lock := d.watchdog.Watch("door"), d.cfg.Lock
-	followLock := func() {}
 	options := door.Options{
 		Rules: door.Rules{
 			UnlockFor:       lock.UnlockFor.Duration,
@@ -205,11 +204,10 @@ func (d *daemon) openDoor() {
 		Beat: func(err error) {
 			beat()
 			d.faults.Set(pinsPart, err)
-			followLock()
 		},
 	}
 	if d.network.lock != nil {
-		options.Network, followLock = d.network.lock, d.followNetworkLock()
+		options.Network = d.network.lock
 	}
 	d.door = door.NewController(options)
 }

@@ -52,21 +52,6 @@ func (d *daemon) poke() {
 	}
 }
 
-// followNetworkLock returns a function that pokes if the networked lock has
-// changed since its last call, which need not raise an event.
-func (d *daemon) followNetworkLock() func() {
-	var (
-		state     wire.LockState
-		connected bool
-	)
-	return func() {
-		if s, c := d.network.lock.State(), d.network.lock.Connected(); s != state || c != connected {
-			state, connected = s, c
-			d.poke()
-		}
-	}
-}
-
 // keepStateCurrent returns the loop that calls refreshState.
 func (d *daemon) keepStateCurrent() func(context.Context) {
 	beat := d.watchdog.Watch("state")

@@ -12,8 +12,9 @@ import (
 
 const (
 	// tick is how often the switches are read, and so how late a relock can be.
-	// Waking more often would cost more than watching the camera does.
-	tick = 25 * time.Millisecond
+	// With the usual debounce, a press of 75 ms is always seen. Waking more often
+	// would cost more than watching the camera does.
+	tick = 40 * time.Millisecond
 	// closeTick takes its place while a switch moves, to catch a short press.
 	closeTick = 5 * time.Millisecond
 	// soundFor is how long the board must work before its fault is over, so

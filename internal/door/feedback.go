@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	beep       = 100 * time.Millisecond // and the gap between two
+	beep       = 3 * tick // and the gap between two
 	denialShow = time.Second
 	alarmBeat  = 500 * time.Millisecond
 )

@@ -49,6 +49,8 @@ type Options struct {
 
 	// Event is never called from within a method of the Lock other than Run.
 	Event func(wire.Event)
+	// Changed, if set, is called likewise when State or Connected may have changed.
+	Changed func()
 }
 
 // Lock is safe for concurrent use. Only Run blocks.
@@ -81,6 +83,9 @@ func New(o Options) (*Lock, error) {
 		return nil, errors.New("the lock's topics must not hold the wildcards + or #")
 	case o.UnlockPayload == o.LockPayload:
 		return nil, errors.New("the lock's payloads must differ, or every reconnection would open it")
+	}
+	if o.Changed == nil {
+		o.Changed = func() {}
 	}
 	l := &Lock{
 		options: o,
@@ -160,6 +165,7 @@ func (l *Lock) Run(ctx context.Context) {
 		if conn != nil {
 			l.sendLockIfDue(ctx, conn)
 		}
+		l.options.Changed()
 	}
 }
 

@@ -56,6 +56,7 @@ func (l *Lock) hear(m mqtt.Message) {
 	if e, changed := l.note(state); changed {
 		l.options.Event(e)
 	}
+	l.options.Changed()
 }
 
 func (l *Lock) note(state wire.LockState) (e wire.Event, changed bool) {
