@@ -98,12 +98,7 @@ func DotsInt8(scores []int32, rows, probe []int8) {
 		dotsInt8Go(scores, rows, probe)
 		return
 	}
-	// Four rows share each load of the probe. One call for each four also lets
-	// the scheduler in, which cannot interrupt assembly.
 	n := len(probe)
-	for ; len(scores) >= 4; scores, rows = scores[4:], rows[4*n:] {
-		dotsInt8Vector((*[4]int32)(scores), &rows[0], &probe[0], n)
-	}
 	for i := range scores {
 		scores[i] = dotInt8Vector(&rows[i*n], &probe[0], n)
 	}

@@ -138,72 +138,30 @@ loop:
 	VZEROUPPER
 	RET
 
-// ROW adds 32 products to sum. VPMADDUBSW wants one side unsigned, so the probe
-// (Y4) gives its magnitude (Y5) and hands its sign to the row. Y7 holds ones.
-#define ROW(row, sum) \
-	VMOVDQU    row, Y6;    \
-	VPSIGNB    Y4, Y6, Y6; \
-	VPMADDUBSW Y6, Y5, Y6; \
-	VPMADDWD   Y7, Y6, Y6; \
-	VPADDD     Y6, sum, sum
-
-// func dotsInt8Vector(scores *[4]int32, rows, probe *int8, n int)
-TEXT ·dotsInt8Vector(SB), NOSPLIT, $0-32
-	MOVQ     rows+8(FP), SI
-	MOVQ     probe+16(FP), DI
-	MOVQ     n+24(FP), CX
-	MOVQ     CX, DX
-	LEAQ     (DX)(DX*2), BX
-	LEAQ     (SI)(DX*4), R8 // the next four rows, to be fetched meanwhile
-	VPCMPEQW Y7, Y7, Y7
-	VPSRLW   $15, Y7, Y7
-	VPXOR    Y0, Y0, Y0
-	VPXOR    Y1, Y1, Y1
-	VPXOR    Y2, Y2, Y2
-	VPXOR    Y3, Y3, Y3
-
-loop:
-	PREFETCHT0 (R8)
-	PREFETCHT0 64(R8)
-	VMOVDQU    (DI), Y4
-	VPABSB     Y4, Y5
-	ROW((SI), Y0)
-	ROW((SI)(DX*1), Y1)
-	ROW((SI)(DX*2), Y2)
-	ROW((SI)(BX*1), Y3)
-	ADDQ       $128, R8
-	ADDQ       $32, SI
-	ADDQ       $32, DI
-	SUBQ       $32, CX
-	JNZ        loop
-
-	VPHADDD      Y1, Y0, Y0
-	VPHADDD      Y3, Y2, Y2
-	VPHADDD      Y2, Y0, Y0
-	VEXTRACTI128 $1, Y0, X1
-	VPADDD       X1, X0, X0
-	MOVQ         scores+0(FP), AX
-	VMOVDQU      X0, (AX)
-	VZEROUPPER
-	RET
-
+// VPMADDUBSW wants one side unsigned, so the probe gives its magnitude and hands
+// its sign to the row.
+//
 // func dotInt8Vector(row, probe *int8, n int) int32
 TEXT ·dotInt8Vector(SB), NOSPLIT, $0-28
 	MOVQ     row+0(FP), SI
 	MOVQ     probe+8(FP), DI
 	MOVQ     n+16(FP), CX
 	VPCMPEQW Y7, Y7, Y7
-	VPSRLW   $15, Y7, Y7
+	VPSRLW   $15, Y7, Y7 // ones
 	VPXOR    Y0, Y0, Y0
 	XORQ     AX, AX
 
 loop:
-	VMOVDQU (DI)(AX*1), Y4
-	VPABSB  Y4, Y5
-	ROW((SI)(AX*1), Y0)
-	ADDQ    $32, AX
-	CMPQ    AX, CX
-	JNE     loop
+	VMOVDQU    (DI)(AX*1), Y4
+	VMOVDQU    (SI)(AX*1), Y6
+	VPABSB     Y4, Y5
+	VPSIGNB    Y4, Y6, Y6
+	VPMADDUBSW Y6, Y5, Y6
+	VPMADDWD   Y7, Y6, Y6
+	VPADDD     Y6, Y0, Y0
+	ADDQ       $32, AX
+	CMPQ       AX, CX
+	JNE        loop
 
 	VEXTRACTI128 $1, Y0, X1
 	VPADDD       X1, X0, X0

@@ -138,54 +138,8 @@ loop:
 	FMOVS F0, ret+16(FP)
 	RET
 
-// ROWS adds 16 products of the probe and each of four rows to V0 to V3. Two
-// products fit in 16 bits, since no value is -128.
-#define ROWS(probe, a, b, c, d) \
-	SMULL8(probe, a, 4);   \
-	SMULL8(probe, b, 5);   \
-	SMULL8(probe, c, 6);   \
-	SMULL8(probe, d, 7);   \
-	SMLAL8_2(probe, a, 4); \
-	SMLAL8_2(probe, b, 5); \
-	SMLAL8_2(probe, c, 6); \
-	SMLAL8_2(probe, d, 7); \
-	SADALP8(4, 0);         \
-	SADALP8(5, 1);         \
-	SADALP8(6, 2);         \
-	SADALP8(7, 3)
-
-// func dotsInt8Vector(scores *[4]int32, rows, probe *int8, n int)
-TEXT ·dotsInt8Vector(SB), NOSPLIT, $0-32
-	MOVD rows+8(FP), R4
-	MOVD probe+16(FP), R2
-	MOVD n+24(FP), R3
-	ADD  R3, R4, R5
-	ADD  R3, R5, R6
-	ADD  R3, R6, R7
-	ADD  R3, R7, R8 // the next four rows, to be fetched meanwhile
-	ZERO4(V0, V1, V2, V3)
-
-loop:
-	VLD1.P 32(R2), [V16.B16, V17.B16]
-	VLD1.P 32(R4), [V18.B16, V19.B16]
-	VLD1.P 32(R5), [V20.B16, V21.B16]
-	VLD1.P 32(R6), [V22.B16, V23.B16]
-	VLD1.P 32(R7), [V24.B16, V25.B16]
-	PRFM   (R8), PLDL2KEEP
-	ROWS(16, 18, 20, 22, 24)
-	PRFM   64(R8), PLDL2KEEP
-	ADD    $128, R8
-	SUBS   $32, R3
-	ROWS(17, 19, 21, 23, 25)
-	BNE    loop
-
-	VADDP V1.S4, V0.S4, V0.S4
-	VADDP V3.S4, V2.S4, V2.S4
-	VADDP V2.S4, V0.S4, V0.S4
-	MOVD  scores+0(FP), R0
-	VST1  [V0.S4], (R0)
-	RET
-
+// Two products fit in 16 bits, since no value is -128.
+//
 // func dotInt8Vector(row, probe *int8, n int) int32
 TEXT ·dotInt8Vector(SB), NOSPLIT, $0-28
 	MOVD row+0(FP), R0

@@ -161,7 +161,7 @@ func TestDescendEqualsItsTwin(t *testing.T) {
 }
 
 func BenchmarkDotsInt8(b *testing.B) {
-	const hands, n = 10_000, 1920
+	const hands, n = 1024, 1920
 	random := seeded()
 	scores, rows, probe := make([]int32, hands), bytes(random, hands*n), bytes(random, n)
 	b.SetBytes(hands * n)

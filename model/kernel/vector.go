@@ -20,9 +20,6 @@ func addScaledVector(sum, x *float32, n int, scale float32)
 func maxAbsVector(x *float32, n int) float32
 
 //go:noescape
-func dotsInt8Vector(scores *[4]int32, rows, probe *int8, n int)
-
-//go:noescape
 func dotInt8Vector(row, probe *int8, n int) int32
 
 //go:noescape

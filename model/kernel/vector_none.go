@@ -15,7 +15,6 @@ func dotVector(_, _ *float32, _ int) float32                   { panic(noVector)
 func dotsVector(_ *float32, _ int, _, _ *float32, _ int)       { panic(noVector) }
 func addScaledVector(_, _ *float32, _ int, _ float32)          { panic(noVector) }
 func maxAbsVector(*float32, int) float32                       { panic(noVector) }
-func dotsInt8Vector(*[4]int32, *int8, *int8, int)              { panic(noVector) }
 func dotInt8Vector(_, _ *int8, _ int) int32                    { panic(noVector) }
 func hammingVector(_, _ *uint64, _ int) int                    { panic(noVector) }
 func quantiseVector(*uint8, *float32, int, float32)            { panic(noVector) }
