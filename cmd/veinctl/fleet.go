@@ -9,7 +9,6 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"veind/internal/cli"
 	"veind/internal/control"
 	"veind/internal/fleet"
 	"veind/internal/fleet/link"
@@ -82,12 +81,4 @@ func listSome(names []string) string {
 		return strings.Join(names, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
-}
-
-// publicChanged takes a change of the public folder to the file server, or says that it must go there.
-func publicChanged(ctx context.Context, f *fleet.Fleet) error {
-	if len(f.Upload) == 0 {
-		cli.Warnf("The releases in %s were packed again: upload them, unless the server reads that folder.", f.Public())
-	}
-	return f.RunUpload(ctx)
 }

@@ -68,15 +68,7 @@ func (c fleetCollectCmd) Run(ctx context.Context, a *app, f *fleet.Fleet) error 
 }
 
 func (c fleetCollectCmd) ask(ctx context.Context, f *fleet.Fleet) (map[string][]wire.LocalHand, []rollout.Outcome, error) {
-	state, err := f.State()
-	if err != nil {
-		return nil, nil, err
-	}
-	names, err := c.choose(state)
-	if err != nil {
-		return nil, nil, err
-	}
-	l, err := connect(ctx, f, link.Options{Doors: true})
+	l, names, err := c.connect(ctx, f, link.Options{Doors: true})
 	if err != nil {
 		return nil, nil, err
 	}

@@ -32,14 +32,7 @@ func (c fleetEnrolCmd) Run(ctx context.Context, a *app, f *fleet.Fleet) error {
 	if err := access.CheckName(c.ID); err != nil {
 		return control.Errorf(control.Invalid, "%v", err)
 	}
-	state, err := f.State()
-	if err != nil {
-		return err
-	}
-	if _, err := state.Select([]string{c.At}, nil); err != nil {
-		return err
-	}
-	l, err := connect(ctx, f, link.Options{})
+	l, _, err := doorFlags{Doors: []string{c.At}}.connect(ctx, f, link.Options{})
 	if err != nil {
 		return err
 	}

@@ -47,15 +47,7 @@ func (n namedDoors) order(ctx context.Context, a *app, f *fleet.Fleet, c wire.Co
 	if named := len(n.Doors)+len(n.Group) > 0; named == n.All {
 		return control.Errorf(control.Invalid, "name the doors or give --group, or else give --all")
 	}
-	state, err := f.State()
-	if err != nil {
-		return err
-	}
-	doors, err := n.choose(state)
-	if err != nil {
-		return err
-	}
-	l, err := connect(ctx, f, link.Options{})
+	l, doors, err := n.connect(ctx, f, link.Options{})
 	if err != nil {
 		return err
 	}

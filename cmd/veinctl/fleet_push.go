@@ -65,7 +65,7 @@ func (p pushFlags) push(ctx context.Context, a *app, f *fleet.Fleet, version uin
 		return err
 	}
 	defer l.Close()
-	plan, err := p.plan(f, l, version)
+	plan, err := p.plan(l, version)
 	if err != nil {
 		return err
 	}
@@ -101,12 +101,9 @@ func (p pushFlags) stage(ctx context.Context, f *fleet.Fleet, l *library.Library
 	return nil
 }
 
-func (p pushFlags) plan(f *fleet.Fleet, l *link.Link, version uint64) (rollout.Plan, error) {
-	plan := rollout.Plan{Version: version, Soak: p.Soak, Spread: p.Spread, Patience: p.patience()}
-	state, err := f.State()
-	if err != nil {
-		return plan, err
-	}
+func (p pushFlags) plan(l *link.Link, version uint64) (plan rollout.Plan, err error) {
+	plan = rollout.Plan{Version: version, Soak: p.Soak, Spread: p.Spread, Patience: p.patience()}
+	state := l.State()
 	if plan.Doors, err = state.Select(p.Door, p.Group); err != nil {
 		return plan, err
 	}

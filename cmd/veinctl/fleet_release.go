@@ -27,10 +27,13 @@ func withLibrary(f *fleet.Fleet, use func(*library.Library) error) error {
 // refresh packs again the wanted releases that no longer fit the fleet.
 func refresh(ctx context.Context, f *fleet.Fleet, l *library.Library, wanted func(uint64) bool) error {
 	repacked, err := l.Refresh(wanted)
-	if len(repacked) > 0 {
-		err = errors.Join(err, publicChanged(ctx, f))
+	if len(repacked) == 0 {
+		return err
 	}
-	return err
+	if len(f.Upload) == 0 {
+		cli.Warnf("The releases in %s were packed again: upload them, unless the server reads that folder.", f.Public())
+	}
+	return errors.Join(err, f.RunUpload(ctx))
 }
 
 // refreshAll brings all that the folder keeps into line with the fleet's doors, keys and erasures.

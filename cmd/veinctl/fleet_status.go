@@ -20,12 +20,20 @@ type doorFlags struct {
 	Group []string `placeholder:"GROUP" help:"The doors in these groups."`
 }
 
-// choose returns every door if none is named.
-func (d doorFlags) choose(state *fleet.State) ([]string, error) {
-	if len(d.Doors)+len(d.Group) == 0 {
-		return state.DoorNames(), nil
+// connect opens a link, and returns the chosen doors: every door if none is named.
+func (d doorFlags) connect(ctx context.Context, f *fleet.Fleet, o link.Options) (*link.Link, []string, error) {
+	state, err := f.State()
+	if err != nil {
+		return nil, nil, err
 	}
-	return state.Select(d.Doors, d.Group)
+	names := state.DoorNames()
+	if len(d.Doors)+len(d.Group) > 0 {
+		if names, err = state.Select(d.Doors, d.Group); err != nil {
+			return nil, nil, err
+		}
+	}
+	l, err := connect(ctx, f, o)
+	return l, names, err
 }
 
 type fleetStatusCmd struct {
@@ -51,19 +59,12 @@ type doorRow struct {
 }
 
 func (c fleetStatusCmd) Run(ctx context.Context, a *app, f *fleet.Fleet) error {
-	state, err := f.State()
-	if err != nil {
-		return err
-	}
-	names, err := c.choose(state)
-	if err != nil {
-		return err
-	}
-	l, err := connect(ctx, f, link.Options{Doors: true})
+	l, names, err := c.connect(ctx, f, link.Options{Doors: true})
 	if err != nil {
 		return err
 	}
 	defer l.Close()
+	state := l.State()
 	rows := make([]doorRow, len(names))
 	for i, door := range l.Doors(names) {
 		row := doorRow{Door: door, Groups: state.Doors[door.Name].Groups, Offered: state.Announcement.For(door.Name).Version}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"veind/internal/wire"
@@ -31,7 +32,8 @@ func (a *Agent) takeRevocations(message []byte) {
 	case list.Version == held: // which shows a door, after a restore, that it has missed none
 		a.save(list)
 	default:
-		a.Roster.Enforce(list)
+		// A reinstatement waits, as the hands that it follows may have yet to be erased.
+		a.Roster.Enforce(wire.Revocations{People: slices.DeleteFunc(slices.Clone(list.People), func(r wire.Revocation) bool { return !r.Revoked })})
 		select {
 		case a.enforced <- list:
 		default: // the one before is still pausing

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"veind/internal/fetch"
@@ -29,7 +30,11 @@ func (l *Library) CheckServed(ctx context.Context, version uint64) error {
 // and that has been packed again or deleted here.
 func (l *Library) StaleOnServer(ctx context.Context) ([]string, error) {
 	var stale []string
-	for _, version := range l.everMade() {
+	everMade := slices.Clone(l.index.Pruned)
+	for _, entry := range l.index.Releases {
+		everMade = append(everMade, entry.Version)
+	}
+	for _, version := range everMade {
 		same, err := l.served(ctx, version)
 		if errors.Is(err, fetch.ErrMissing) {
 			continue
@@ -41,14 +46,6 @@ func (l *Library) StaleOnServer(ctx context.Context) ([]string, error) {
 		}
 	}
 	return stale, nil
-}
-
-func (l *Library) everMade() []uint64 {
-	versions := append([]uint64{}, l.index.Pruned...)
-	for _, entry := range l.index.Releases {
-		versions = append(versions, entry.Version)
-	}
-	return versions
 }
 
 // served compares the server's header with the one here. It holds the body's digest.
