@@ -20,8 +20,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// MaxRulesSize is the largest rules file, in bytes: room for 50,000 people.
-const MaxRulesSize = 8 << 20
+// maxRulesSize is the largest rules file, in bytes: room for 50,000 people.
+const maxRulesSize = 8 << 20
 
 // Rules say who may use which door, and when. The names of schedules, groups
 // and doors are compared without regard to letter case; people's IDs are not.
@@ -51,7 +51,7 @@ func ReadFile(path string) (*Rules, error) {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, MaxRulesSize+1))
+	text, err := io.ReadAll(io.LimitReader(file, maxRulesSize+1))
 	if err != nil {
 		return nil, err
 	}
@@ -64,8 +64,8 @@ func ReadFile(path string) (*Rules, error) {
 
 // Parse reads and checks the text of a rules file.
 func Parse(text []byte) (*Rules, error) {
-	if len(text) > MaxRulesSize {
-		return nil, fmt.Errorf("the rules are larger than %d MB", MaxRulesSize>>20)
+	if len(text) > maxRulesSize {
+		return nil, fmt.Errorf("the rules are larger than %d MB", maxRulesSize>>20)
 	}
 	var rules Rules
 	decoded := transform.NewReader(bytes.NewReader(text), unicode.BOMOverride(transform.Nop))

@@ -71,7 +71,7 @@ func TestMistakesAreNamed(t *testing.T) {
 		"[people.\"a\\nb\"]":                                                "control character",
 		"holidays = [\"\"]":                                                 "holiday",
 		"[people.ada]\n[people.ada]":                                        "ada",
-		strings.Repeat("#", MaxRulesSize+1):                                 "larger than",
+		strings.Repeat("#", maxRulesSize+1):                                 "larger than",
 	} {
 		if _, err := Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %v, want %q", text, err, want)

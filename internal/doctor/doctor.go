@@ -55,7 +55,7 @@ func Examine(ctx context.Context, options Options, found func(Finding)) error {
 	silence := e.askDaemon(ctx)
 	e.report("daemon", e.daemon(silence))
 	if silence != nil && (err != nil || errors.Is(silence, fs.ErrPermission)) {
-		return nil // all else rests on the config, and on knowing that the camera is free
+		return ctx.Err() // all else rests on the config, and on knowing that the camera is free
 	}
 
 	camera := e.camera(ctx)

@@ -63,8 +63,8 @@ func (g *guard) mergeFleet(entry wire.Revocation) {
 	g.Fleet[entry.Person] = held
 }
 
-// ErrNotSaved marks a change that is in force, and that a restart would undo.
-var ErrNotSaved = errors.New("in force, but not yet saved")
+// errNotSaved marks a change that is in force, and that a restart would undo.
+var errNotSaved = errors.New("in force, but not yet saved")
 
 // changeGuard puts a change in force at once, and returns nil when it is synced.
 func (r *Roster) changeGuard(change func(*guard)) error {

@@ -108,7 +108,7 @@ func TestUnsavedRemovalActsAtOnceIsNotConfirmedAndIsRetried(t *testing.T) {
 			huge.People = append(huge.People, wire.Revocation{Person: fmt.Sprint("leaver ", i), Revoked: true, Changed: 5})
 		}
 		for range 2 { // saying it again must not pass for saving it
-			if err := r.ApplyRevocations(huge, true); !errors.Is(err, ErrNotSaved) || r.Status().Revocations != 0 {
+			if err := r.ApplyRevocations(huge, true); !errors.Is(err, errNotSaved) || r.Status().Revocations != 0 {
 				t.Fatalf("got %v, and version %d", err, r.Status().Revocations)
 			}
 		}

@@ -49,7 +49,7 @@ func openGuard(dir disk.Dir) *guardFile {
 		g = unreadGuard(dir, errs)
 	}
 	if other := copies[f.next]; g.damage == nil && (other == nil || other.Serial != g.Serial) {
-		g.unsaved = ErrNotSaved
+		g.unsaved = errNotSaved
 	}
 	g.savedFleet = g.FleetVersion
 	f.current.Store(g)
@@ -104,11 +104,11 @@ func (f *guardFile) change(change func(*guard), inForce func()) error {
 	f.current.Store(g)
 	inForce()
 	if g.damage != nil {
-		return fmt.Errorf("%w: the list of removals cannot be read (%w); see 'veinctl doctor'", ErrNotSaved, g.damage)
+		return fmt.Errorf("%w: the list of removals cannot be read (%w); see 'veinctl doctor'", errNotSaved, g.damage)
 	}
 	saved := *g
 	if err := f.save(g); err != nil {
-		saved.unsaved = fmt.Errorf("removals and lockdown are %w: %w", ErrNotSaved, err)
+		saved.unsaved = fmt.Errorf("removals and lockdown are %w: %w", errNotSaved, err)
 	} else {
 		saved.unsaved, saved.savedFleet = nil, g.FleetVersion
 	}
