@@ -63,7 +63,8 @@ func (f passphraseFlag) passphrase(ctx context.Context, a *app, prompts ...strin
 type backupCmd struct {
 	File string `arg:"" help:"The file to write."`
 	passphraseFlag
-	Force bool `help:"Replace the file if it exists."`
+	Force   bool `help:"Replace the file if it exists."`
+	Partial bool `help:"Go on even if some people's files cannot be read."`
 }
 
 func (backupCmd) Help() string {
@@ -81,7 +82,7 @@ func (c backupCmd) Run(ctx context.Context, a *app) error {
 	err := disk.Replace(disk.Folder(filepath.Dir(c.File)), filepath.Base(c.File), func(w io.Writer) error {
 		passphrase, err := c.passphrase(ctx, a, fmt.Sprintf("Passphrase for the backup, of %d characters or more:", control.MinPassphrase), "Once more:")
 		if err == nil {
-			_, err = stream(ctx, a, control.Backup, control.BackupRequest{Passphrase: passphrase}, control.Streams{Download: io.MultiWriter(w, &written)})
+			_, err = stream(ctx, a, control.Backup, control.BackupRequest{Passphrase: passphrase, Partial: c.Partial}, control.Streams{Download: io.MultiWriter(w, &written)})
 		}
 		return err
 	})

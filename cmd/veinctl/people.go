@@ -159,7 +159,7 @@ func (c peopleRemoveCmd) Run(ctx context.Context, a *app) error {
 type peopleReinstateCmd struct{ personArg }
 
 func (peopleReinstateCmd) Help() string {
-	return `Erased hands do not come back, so enrol the person again afterwards.
+	return `Erased hands and details do not come back, so enrol the person again afterwards. Hands in the config's model do, at once and with only the limits that the rules give them.
 
 Example:
   veinctl people reinstate ada`

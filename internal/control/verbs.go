@@ -76,6 +76,8 @@ const MinPassphrase = 12
 // BackupRequest holds the passphrase that the backup is to open with.
 type BackupRequest struct {
 	Passphrase string `json:"passphrase"`
+	// Partial allows a backup that lacks people whose files cannot be read.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // RestoreRequest changes nothing without Commit, and only tells what it would.
