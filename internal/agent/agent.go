@@ -22,6 +22,7 @@ import (
 	"veind/internal/mqtt"
 	"veind/internal/roster"
 	"veind/internal/update"
+	"veind/internal/wait"
 	"veind/internal/wire"
 )
 
@@ -83,7 +84,7 @@ type Agent struct {
 	updater  *update.Updater // nil outside a fleet
 	nonces   nonces
 	refusals *rate.Limiter
-	changed  chan struct{}
+	changed  wait.Wakeup // has the report looked at again
 	commands chan []byte
 	enforced chan wire.Revocations // for keepSaved
 }
@@ -95,7 +96,7 @@ func New(o Options) (*Agent, error) {
 	}
 	o.Heartbeat = cmp.Or(o.Heartbeat, 5*time.Minute)
 	o.Log = cmp.Or(o.Log, slog.New(slog.DiscardHandler))
-	a := &Agent{Options: o, refusals: rate.NewLimiter(rate.Every(refusalEvery), refusalBurst), changed: make(chan struct{}, 1)}
+	a := &Agent{Options: o, refusals: rate.NewLimiter(rate.Every(refusalEvery), refusalBurst), changed: wait.NewWakeup()}
 
 	var err error
 	a.member, err = member.Load(o.State)
@@ -111,16 +112,16 @@ func New(o Options) (*Agent, error) {
 	a.enforced = make(chan wire.Revocations)
 	a.trust = member.NewTrust(a.member, o.State, func(key string) {
 		a.raise(wire.Event{Type: wire.EventKeyChanged, Detail: key})
-		a.notify()
+		a.changed.Send()
 	})
 	a.updater, err = update.New(update.Options{
 		Member: a.member, Trust: a.trust, Roster: o.Roster, Folder: o.Downloads,
-		Limits: o.Limits, Raise: a.raise, Changed: a.notify, Log: o.Log,
+		Limits: o.Limits, Raise: a.raise, Changed: a.changed.Send, Log: o.Log,
 	})
 	if err != nil {
 		return nil, err
 	}
-	o.Roster.OnChange(a.notify)
+	o.Roster.OnChange(a.changed.Send)
 	if o.Broker != nil {
 		o.Broker.Subscribe(wire.SiteTopic(a.member.Site, wire.LeafRevoked), func(m mqtt.Message) { a.takeRevocations(m.Payload) })
 		o.Broker.Subscribe(wire.SiteTopic(a.member.Site, wire.LeafModel), func(m mqtt.Message) { a.takeAnnouncement(m.Payload) })
@@ -143,14 +144,6 @@ func (a *Agent) Run(ctx context.Context) {
 	}
 	a.updater.Run(ctx)
 	tasks.Wait()
-}
-
-// notify has the report looked at again. It never blocks.
-func (a *Agent) notify() {
-	select {
-	case a.changed <- struct{}{}:
-	default:
-	}
 }
 
 // serve runs for one connection to the broker. Whatever a command started ends with it.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"veind/internal/wait"
 	"veind/internal/wire"
 )
 
@@ -49,10 +50,7 @@ func (a *Agent) keepSaved(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case list := <-a.enforced:
-			select {
-			case <-ctx.Done():
-			case <-time.After(savePause + rand.N(savePause)):
-			}
+			wait.Sleep(ctx, savePause+rand.N(savePause))
 			a.save(list)
 		}
 	}
@@ -96,10 +94,8 @@ func (a *Agent) poll(ctx context.Context) {
 		for _, n := range notices {
 			a.fetch(ctx, n)
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, about(a.Poll)) {
 			return
-		case <-time.After(about(a.Poll)):
 		}
 	}
 }

@@ -112,10 +112,7 @@ func (r *Roster) Reinstate(person string) error {
 func (r *Roster) ApplyRevocations(list wire.Revocations, current bool) error {
 	err := r.mergeRevocations(list, current)
 	if r.guard.now().FleetVersion > r.service.Load().erased {
-		select {
-		case r.wake <- struct{}{}:
-		default:
-		}
+		r.wake.Send()
 	}
 	return err
 }

@@ -18,6 +18,7 @@ import (
 
 	"veind/internal/access"
 	"veind/internal/disk"
+	"veind/internal/wait"
 	"veind/model"
 )
 
@@ -43,7 +44,7 @@ type Options struct {
 type Roster struct {
 	options Options
 	guard   *guardFile
-	wake    chan struct{} // has Run tidy at once
+	wake    wait.Wakeup // has Run tidy at once
 
 	mu      sync.Mutex // held for every change to store and service
 	store   *store
@@ -56,7 +57,7 @@ type Roster struct {
 // Open reads the roster, or starts an empty one. It cannot fail, because the
 // exit button must work regardless: see Status for what could not be read.
 func Open(options Options) *Roster {
-	r := &Roster{options: options, guard: openGuard(options.Dir), wake: make(chan struct{}, 1)}
+	r := &Roster{options: options, guard: openGuard(options.Dir), wake: wait.NewWakeup()}
 	r.store = openStore(options.Dir, r.guard.now().Generation)
 	r.service.Store(r.load())
 	_ = r.Tidy() // a failure shows in Status, and Run tries again

@@ -18,6 +18,7 @@ import (
 	"veind/internal/member"
 	"veind/internal/release"
 	"veind/internal/roster"
+	"veind/internal/wait"
 	"veind/internal/wire"
 )
 
@@ -60,7 +61,7 @@ type Options struct {
 type Updater struct {
 	Options
 	client *fetch.Client
-	wake   chan struct{}
+	wake   wait.Wakeup
 	// installing is held while a second gallery is in memory.
 	installing sync.Mutex
 
@@ -85,7 +86,7 @@ func New(o Options) (*Updater, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Updater{Options: o, client: client, wake: make(chan struct{}, 1), abandon: func() {}}, nil
+	return &Updater{Options: o, client: client, wake: wait.NewWakeup(), abandon: func() {}}, nil
 }
 
 // Announce takes a signed announcement. One that it has seen before does nothing.
@@ -104,10 +105,7 @@ func (u *Updater) Announce(message []byte) error {
 	}
 	u.target = target{announcement.For(u.Member.Door), announcement.Serial, time.Duration(announcement.SpreadSeconds) * time.Second}
 	u.abandon()
-	select {
-	case u.wake <- struct{}{}:
-	default:
-	}
+	u.wake.Send()
 	return nil
 }
 
@@ -157,7 +155,7 @@ func (u *Updater) pursue(ctx context.Context, wanted target) {
 	retry := backoff.NewExponentialBackOff() // with jitter of half either way
 	retry.InitialInterval, retry.MaxInterval = firstRetry, lastRetry
 	raised := map[wire.RefusalReason]bool{}
-	for wait := rand.N(wanted.spread + 1); sleep(ctx, wait); {
+	for pause := rand.N(wanted.spread + 1); wait.Sleep(ctx, pause); {
 		err := u.attempt(ctx, wanted)
 		if err == nil || wanted.Version == u.Roster.Status().Version { // a USB stick may have been quicker
 			u.sweep(func(uint64, string) bool { return false })
@@ -173,8 +171,8 @@ func (u *Updater) pursue(ctx context.Context, wanted target) {
 			u.refused(refusal, wanted.Version, "")
 		}
 		u.setProgress(&wire.Update{Serial: wanted.serial, Version: wanted.Version, Refusal: refusal, Retrying: passing(refusal.Reason)})
-		if wait = recheck/2 + rand.N(recheck); passing(refusal.Reason) {
-			wait = retry.NextBackOff()
+		if pause = recheck/2 + rand.N(recheck); passing(refusal.Reason) {
+			pause = retry.NextBackOff()
 		}
 	}
 }
@@ -204,13 +202,4 @@ func passing(reason wire.RefusalReason) bool {
 	default:
 		return false
 	}
-}
-
-// sleep reports whether ctx outlasted the wait.
-func sleep(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(wait):
-	}
-	return ctx.Err() == nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"veind/internal/fleet/link"
+	"veind/internal/wait"
 	"veind/internal/wire"
 )
 
@@ -59,10 +60,8 @@ func (k *Keeper) Run(ctx context.Context, l *link.Link, tell func(Round)) error 
 		if ctx.Err() == nil {
 			tell(round)
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, roundEvery) {
 			return k.flush(0)
-		case <-time.After(roundEvery):
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"veind/internal/fleet"
 	"veind/internal/mqtt"
+	"veind/internal/wait"
 	"veind/internal/wire"
 )
 
@@ -53,7 +54,7 @@ type Link struct {
 	client  *mqtt.Client
 	cancel  context.CancelFunc
 	running sync.WaitGroup
-	changed chan struct{}
+	changed wait.Wakeup
 
 	mu      sync.Mutex
 	doors   map[string]Door
@@ -66,7 +67,7 @@ func Open(ctx context.Context, f *fleet.Fleet, o Options) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Link{fleet: f, changed: make(chan struct{}, 1), doors: map[string]Door{}, waiting: map[string]chan wire.Reply{}}
+	l := &Link{fleet: f, changed: wait.NewWakeup(), doors: map[string]Door{}, waiting: map[string]chan wire.Reply{}}
 	l.state.Store(state)
 	// The client would try for ever, so a first connection finds out whether it is worth it.
 	trial, err := dial(ctx, f, state)
@@ -129,12 +130,7 @@ func (l *Link) start(ctx context.Context) error {
 }
 
 func (l *Link) reread(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(rereadEvery):
-		}
+	for wait.Sleep(ctx, rereadEvery) {
 		l.State()
 	}
 }
@@ -188,10 +184,7 @@ func (l *Link) note(name string, change func(*Door)) {
 	change(&door)
 	l.doors[name] = door
 	l.mu.Unlock()
-	select {
-	case l.changed <- struct{}{}:
-	default:
-	}
+	l.changed.Send()
 }
 
 // Doors returns what is known of the named doors.
