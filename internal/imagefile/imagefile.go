@@ -19,15 +19,15 @@ import (
 	"veind/internal/vein"
 )
 
-// MaxPixels is the size of the largest image that is decoded.
-const MaxPixels = 50_000_000
+// maxPixels is the size of the largest image that is decoded.
+const maxPixels = 50_000_000
 
-// The reasons for refusing a file, for errors.Is.
+// The reasons for refusing a file.
 var (
-	ErrEmpty    = errors.New("the file is empty")
-	ErrNotImage = errors.New("not a PNG, JPEG, BMP, TIFF or PGM image")
-	ErrCutOff   = errors.New("the file is cut off")
-	ErrTooLarge = errors.New("over the limit of 50 megapixels")
+	errEmpty    = errors.New("the file is empty")
+	errNotImage = errors.New("not a PNG, JPEG, BMP, TIFF or PGM image")
+	errCutOff   = errors.New("the file is cut off")
+	errTooLarge = errors.New("over the limit of 50 megapixels")
 )
 
 // IsImage reports whether a file's name is that of an image, in any letter
@@ -120,11 +120,11 @@ func buffered[T any](read func(io.Reader) (T, error)) func(*source) (T, error) {
 
 func decode(file io.ReaderAt, size int64) (vein.Frame, error) {
 	if size == 0 {
-		return vein.Frame{}, ErrEmpty
+		return vein.Frame{}, errEmpty
 	}
 	f, ok := sniff(file)
 	if !ok {
-		return vein.Frame{}, ErrNotImage
+		return vein.Frame{}, errNotImage
 	}
 	header := &source{SectionReader: io.NewSectionReader(file, 0, size)}
 	config, err := f.config(header)
@@ -134,8 +134,8 @@ func decode(file io.ReaderAt, size int64) (vein.Frame, error) {
 	if config.Width < 1 || config.Height < 1 {
 		return vein.Frame{}, fmt.Errorf("the %s has no pixels", f.name)
 	}
-	if config.Width > MaxPixels/config.Height {
-		return vein.Frame{}, fmt.Errorf("%d×%d pixels is %w", config.Width, config.Height, ErrTooLarge)
+	if config.Width > maxPixels/config.Height {
+		return vein.Frame{}, fmt.Errorf("%d×%d pixels is %w", config.Width, config.Height, errTooLarge)
 	}
 	whole := &source{SectionReader: io.NewSectionReader(file, 0, size)}
 	picture, err := f.decode(whole)
@@ -148,7 +148,7 @@ func decode(file io.ReaderAt, size int64) (vein.Frame, error) {
 // explain puts a decoder's error in a user's words.
 func (f format) explain(file *source, err error) error {
 	if file.exhausted || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return fmt.Errorf("%w: the %s ends too early", ErrCutOff, f.name)
+		return fmt.Errorf("%w: the %s ends too early", errCutOff, f.name)
 	}
 	return fmt.Errorf("the %s is damaged, or of a kind that cannot be read: %w", f.name, err)
 }

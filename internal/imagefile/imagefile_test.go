@@ -23,7 +23,7 @@ import (
 	"veind/internal/vein"
 )
 
-// ramp is the picture in every test file. Those in testdata were made from it by ImageMagick.
+// ramp is the picture in every test file. Those in testdata were made from it by ImageMagick and OpenCV.
 func ramp() vein.Frame {
 	frame := vein.NewFrame(37, 20)
 	for i := range frame.Pix {
@@ -98,7 +98,7 @@ func files(t testing.TB) map[string][]byte {
 			all[kind+"."+extension] = file.Bytes()
 		}
 	}
-	for _, name := range []string{"runs.bmp", "grey-alpha.png", "grey-alpha.tif", "grey-alpha-zip.tif", "grey-alpha-16-tiled.tif"} {
+	for _, name := range []string{"runs.bmp", "grey-alpha.png", "grey-alpha.tif", "grey-alpha-zip.tif", "grey-alpha-16-tiled.tif", "opencv-alpha.tif"} {
 		var err error
 		if all[name], err = os.ReadFile(filepath.Join("testdata", name)); err != nil {
 			t.Fatal(err)
@@ -135,7 +135,7 @@ func TestEveryKindOfFileGivesTheSameFrame(t *testing.T) {
 func TestACutOffFileIsCalledSo(t *testing.T) {
 	for name, file := range files(t) {
 		for _, size := range []int{5, len(file) / 3, len(file) / 2} {
-			if _, err := decodeBytes(file[:size]); !errors.Is(err, ErrCutOff) {
+			if _, err := decodeBytes(file[:size]); !errors.Is(err, errCutOff) {
 				t.Errorf("%s, first %d bytes: %v", name, size, err)
 			}
 		}
@@ -146,7 +146,7 @@ func TestAHugeImageIsRefusedByItsHeader(t *testing.T) {
 	runs := files(t)["runs.bmp"]
 	binary.LittleEndian.PutUint32(runs[18:], 1<<30) // its width
 	for _, file := range [][]byte{[]byte("P5 10000 5001 255\n"), []byte("P5 200000000 200000000 255\n"), runs} {
-		if _, err := decodeBytes(file); !errors.Is(err, ErrTooLarge) {
+		if _, err := decodeBytes(file); !errors.Is(err, errTooLarge) {
 			t.Errorf("%.20q: %v", file, err)
 		}
 	}
@@ -159,7 +159,7 @@ func TestReadNamesTheFileAndTheCause(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	for name, want := range map[string]error{"empty.png": ErrEmpty, "notes.jpg": ErrNotImage, "gone.png": fs.ErrNotExist} {
+	for name, want := range map[string]error{"empty.png": errEmpty, "notes.jpg": errNotImage, "gone.png": fs.ErrNotExist} {
 		if _, err := Read(filepath.Join(dir, name)); !errors.Is(err, want) || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s: %v, want %v", name, err, want)
 		}
@@ -188,7 +188,7 @@ func FuzzDecode(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, file []byte) {
 		frame, err := decodeBytes(file)
-		if n := len(frame.Pix); err == nil && (n == 0 || n > MaxPixels || n != frame.Width*frame.Height) {
+		if n := len(frame.Pix); err == nil && (n == 0 || n > maxPixels || n != frame.Width*frame.Height) {
 			t.Errorf("%d pixels in a frame of %d×%d", n, frame.Width, frame.Height)
 		}
 	})

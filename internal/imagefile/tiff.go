@@ -1,6 +1,7 @@
 package imagefile
 
 import (
+	"cmp"
 	"encoding/binary"
 	"image"
 	"io"
@@ -17,66 +18,102 @@ const (
 	tagPlanar          = 284
 	tagPredictor       = 317
 	tagTileWidth       = 322
+	tagExtraSamples    = 338
 )
 
-// greyAlphaTIFF is a TIFF of grey and alpha, which package tiff refuses,
-// presented to it as a grey one of twice the width.
-type greyAlphaTIFF struct {
+// tiffView is a TIFF with its directory reworded, for two kinds that package
+// tiff refuses. Grey with alpha is shown as grey of twice the width, and a fourth
+// channel of no stated meaning, as OpenCV writes it, is shown as alpha.
+type tiffView struct {
 	io.ReaderAt
-	at        int64  // where the directory's entries begin
-	entries   []byte // the entries to show instead
-	rowLength int    // pixels in a row of a strip or tile
-	predicted bool   // each sample is the difference from the one on its left
+	order   binary.ByteOrder
+	at      int64             // where the directory's entries begin
+	entries []byte            // the entries to show instead
+	values  map[uint16]uint32 // by tag, as the file has them
+	doubled bool
 }
 
-// asGreyAlpha returns nil for any other TIFF, damaged ones too: package tiff
-// says what is wrong with those.
-func asGreyAlpha(file io.ReaderAt) *greyAlphaTIFF {
-	const entrySize, short, long = 12, 3, 4
-	var head [8]byte
-	if _, err := file.ReadAt(head[:], 0); err != nil {
-		return nil
+const tiffEntrySize = 12 // bytes: tag, type, count and value
+
+// viewTIFF shows any other TIFF as it is, damaged ones too: package tiff says
+// what is wrong with those.
+func viewTIFF(file io.ReaderAt) *tiffView {
+	const plainAlpha = 2 // not multiplied into the colours
+	t := &tiffView{ReaderAt: file, values: map[uint16]uint32{}}
+	if err := t.readDirectory(); err != nil {
+		return &tiffView{ReaderAt: file}
 	}
-	var order binary.ByteOrder = binary.BigEndian
-	if head[0] == 'I' {
-		order = binary.LittleEndian
-	}
-	t := &greyAlphaTIFF{ReaderAt: file, at: int64(order.Uint32(head[4:])) + 2}
-	if _, err := file.ReadAt(head[:2], t.at-2); err != nil {
-		return nil
-	}
-	t.entries = make([]byte, entrySize*int(order.Uint16(head[:])))
-	if _, err := file.ReadAt(t.entries, t.at); err != nil {
-		return nil
-	}
-	values := map[uint16]uint32{}
-	for entry := range slices.Chunk(t.entries, entrySize) {
-		tag, value := order.Uint16(entry), order.Uint32(entry[8:])
-		if order.Uint16(entry[2:]) == short {
-			value = uint32(order.Uint16(entry[8:]))
+	switch samples := t.values[tagSamplesPerPixel]; {
+	case t.values[tagPlanar] > 1:
+	case samples == 2 && t.values[tagPredictor] <= 2 && t.rowLength() > 0:
+		t.doubled = true
+		t.set(tagWidth, 2*t.values[tagWidth])
+		t.set(tagTileWidth, 2*t.values[tagTileWidth])
+		t.set(tagBitsPerSample, t.values[tagBitsPerSample])
+		t.set(tagPredictor, 1)
+	case samples == 4 && t.values[tagExtraSamples] == 0:
+		if _, listed := t.values[tagExtraSamples]; !listed {
+			t.rename(tagSamplesPerPixel, tagExtraSamples) // package tiff never reads the first
 		}
-		values[tag] = value
-		switch tag {
-		case tagWidth, tagTileWidth:
-			t.rowLength, value = int(value), 2*value
-		case tagSamplesPerPixel, tagPredictor:
-			value = 1
-		case tagBitsPerSample:
-		default:
-			continue
-		}
-		order.PutUint16(entry[2:], long)
-		order.PutUint32(entry[4:], 1)
-		order.PutUint32(entry[8:], value)
-	}
-	t.predicted = values[tagPredictor] == 2
-	if values[tagSamplesPerPixel] != 2 || values[tagPlanar] > 1 || values[tagPredictor] > 2 || t.rowLength < 1 {
-		return nil
+		t.set(tagExtraSamples, plainAlpha)
 	}
 	return t
 }
 
-func (t *greyAlphaTIFF) ReadAt(p []byte, offset int64) (int, error) {
+func (t *tiffView) readDirectory() error {
+	const short = 3
+	var head [8]byte
+	if _, err := t.ReaderAt.ReadAt(head[:], 0); err != nil {
+		return err
+	}
+	t.order = binary.BigEndian
+	if head[0] == 'I' {
+		t.order = binary.LittleEndian
+	}
+	t.at = int64(t.order.Uint32(head[4:])) + 2
+	if _, err := t.ReaderAt.ReadAt(head[:2], t.at-2); err != nil {
+		return err
+	}
+	t.entries = make([]byte, tiffEntrySize*int(t.order.Uint16(head[:])))
+	_, err := t.ReaderAt.ReadAt(t.entries, t.at)
+	for entry := range slices.Chunk(t.entries, tiffEntrySize) {
+		value := t.order.Uint32(entry[8:])
+		if t.order.Uint16(entry[2:]) == short {
+			value = uint32(t.order.Uint16(entry[8:]))
+		}
+		t.values[t.order.Uint16(entry)] = value
+	}
+	return err
+}
+
+// rowLength is the number of pixels in a row of a tile or strip.
+func (t *tiffView) rowLength() int { return int(cmp.Or(t.values[tagTileWidth], t.values[tagWidth])) }
+
+// set gives a tag, if it is listed, one value.
+func (t *tiffView) set(tag uint16, value uint32) {
+	const long = 4
+	for entry := range slices.Chunk(t.entries, tiffEntrySize) {
+		if t.order.Uint16(entry) == tag {
+			t.order.PutUint16(entry[2:], long)
+			t.order.PutUint32(entry[4:], 1)
+			t.order.PutUint32(entry[8:], value)
+		}
+	}
+}
+
+// rename gives an entry another tag, and keeps the tags rising.
+func (t *tiffView) rename(from, to uint16) {
+	entries := slices.Collect(slices.Chunk(t.entries, tiffEntrySize))
+	for _, entry := range entries {
+		if t.order.Uint16(entry) == from {
+			t.order.PutUint16(entry, to)
+		}
+	}
+	slices.SortFunc(entries, func(a, b []byte) int { return cmp.Compare(t.order.Uint16(a), t.order.Uint16(b)) })
+	t.entries = slices.Concat(entries...)
+}
+
+func (t *tiffView) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := t.ReaderAt.ReadAt(p, offset)
 	if from, to := max(offset, t.at), min(offset+int64(n), t.at+int64(len(t.entries))); from < to {
 		copy(p[from-offset:to-offset], t.entries[from-t.at:])
@@ -85,7 +122,7 @@ func (t *greyAlphaTIFF) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 // unzip makes a picture from the grey samples of the doubled one.
-func (t *greyAlphaTIFF) unzip(doubled image.Image) (image.Image, error) {
+func (t *tiffView) unzip(doubled image.Image) (image.Image, error) {
 	bounds := image.Rect(0, 0, doubled.Bounds().Dx()/2, doubled.Bounds().Dy())
 	switch d := doubled.(type) {
 	case *image.Gray:
@@ -98,11 +135,13 @@ func (t *greyAlphaTIFF) unzip(doubled image.Image) (image.Image, error) {
 
 // greys keeps the first of each two big-endian samples of size bytes, or zero
 // if the second, its alpha, is zero.
-func (t *greyAlphaTIFF) greys(pix []byte, width, size int) []byte {
+func (t *tiffView) greys(pix []byte, width, size int) []byte {
 	greys := make([]byte, 0, len(pix)/2)
+	predicted := t.values[tagPredictor] == 2 // each sample is the difference from the one on its left
+	rowLength := t.rowLength()
 	var grey, alpha uint16
 	for i := range len(pix) / (2 * size) {
-		if !t.predicted || i%width%t.rowLength == 0 {
+		if !predicted || i%width%rowLength == 0 {
 			grey, alpha = 0, 0
 		}
 		pair := pix[2*size*i:]
@@ -118,23 +157,19 @@ func (t *greyAlphaTIFF) greys(pix []byte, width, size int) []byte {
 }
 
 func tiffConfig(file *source) (image.Config, error) {
-	t := asGreyAlpha(file)
-	if t == nil {
-		return tiff.DecodeConfig(file)
-	}
+	t := viewTIFF(file)
 	config, err := tiff.DecodeConfig(io.NewSectionReader(t, 0, file.Size()))
-	config.Width /= 2
+	if t.doubled {
+		config.Width /= 2
+	}
 	return config, err
 }
 
 func decodeTIFF(file *source) (image.Image, error) {
-	t := asGreyAlpha(file)
-	if t == nil {
-		return tiff.Decode(file)
+	t := viewTIFF(file)
+	picture, err := tiff.Decode(io.NewSectionReader(t, 0, file.Size()))
+	if err != nil || !t.doubled {
+		return picture, err
 	}
-	doubled, err := tiff.Decode(io.NewSectionReader(t, 0, file.Size()))
-	if err != nil {
-		return nil, err
-	}
-	return t.unzip(doubled)
+	return t.unzip(picture)
 }
