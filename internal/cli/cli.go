@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"reflect"
 	"strings"
 	"syscall"
 
@@ -55,6 +56,7 @@ func run(name, description string, grammar any, options []kong.Option) Status {
 		kong.Vars{"version": name + " " + Version},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.KindMapper(reflect.String, kong.MapperFunc(verbatim)),
 	}, options...)...)
 
 	args := os.Args[1:]
@@ -73,6 +75,16 @@ func run(name, description string, grammar any, options []kong.Option) Status {
 		return Interrupted
 	}
 	return StatusOf(name, err)
+}
+
+// verbatim keeps an argument's bytes. Kong's own mapper replaces those that are
+// not UTF-8, so that a path would name another file.
+func verbatim(ctx *kong.DecodeContext, target reflect.Value) error {
+	token, err := ctx.Scan.PopValue("string")
+	if err == nil {
+		target.SetString(token.String())
+	}
+	return err
 }
 
 // StatusOf returns the exit status for a verb's error, and prints the error

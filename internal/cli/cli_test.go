@@ -59,6 +59,16 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{Dir: "testdata", RequireExplicitExec: true})
 }
 
+func TestAnArgumentKeepsItsBytes(t *testing.T) {
+	const latin1 = "Zo\xeb.png"
+	defer func(args []string) { os.Args = args }(os.Args)
+	os.Args = []string{"toy", "say", latin1}
+	var verbs toy
+	if status := run("toy", "", &verbs, nil); status != 0 || verbs.Say.Word != latin1 {
+		t.Errorf("status %d, word %q", status, verbs.Say.Word)
+	}
+}
+
 func TestText(t *testing.T) {
 	for text, want := range map[string]string{
 		"Zoë O'Neill 李":   "Zoë O'Neill 李",
