@@ -23,7 +23,7 @@ type synthCmd struct {
 	Out    string    `short:"o" required:"" placeholder:"DIR" help:"Hand folder to write. It must be new or empty."`
 	People int       `default:"10" placeholder:"N" help:"How many people, with one hand each (default: ${default})."`
 	Shots  int       `default:"4" placeholder:"K" help:"How many images of each hand (default: ${default})."`
-	Pose   vein.Pose `default:"fist" enum:"fist,open" help:"How the hands are held: ${enum}."`
+	Pose   vein.Pose `default:"fist" enum:"fist,open" placeholder:"POSE" help:"How the hands are held: fist or open (default: ${default})."`
 	Seed   int       `default:"1" placeholder:"S" help:"The same seed gives the same people, and another seed others (default: ${default})."`
 }
 

@@ -91,6 +91,8 @@ func (e *evaluation) validate() error {
 		return errors.New("at least 1 image of each hand must be enrolled")
 	case e.Enrol >= most:
 		return fmt.Errorf("enrolling %d leaves no image to try: no hand has more than %d", e.Enrol, most)
+	case e.Groups > 1 && len(e.data.people) == 1:
+		return errors.New("one person leaves nobody to be a stranger; add people, or use --groups 1")
 	case e.Groups < 1 || e.Groups > len(e.data.people):
 		return fmt.Errorf("the number of groups must be from 1 to the number of people, which is %d", len(e.data.people))
 	case e.Splits < 0:

@@ -35,7 +35,7 @@ func newRate(count, of, repeats int) Rate {
 func (r Rate) Counts() string { return fmt.Sprintf("%d of %d", r.Count, r.Of) }
 
 // Bounds returns the confidence bounds as percentages.
-func (r Rate) Bounds() string { return Percent(r.Low) + " to " + Percent(r.High) }
+func (r Rate) Bounds() string { return percent(r.Low) + " to " + percent(r.High) }
 
-// Percent formats a share of 1.
-func Percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }
+// percent formats a share of 1.
+func percent(share float64) string { return fmt.Sprintf("%.2f%%", 100*share) }

@@ -73,8 +73,8 @@ type Calibration struct {
 	Observed Rate    `json:"observed"`
 }
 
-// AllChanges names the row that sums up the other changes.
-const AllChanges alter.Change = "all"
+// allChanges names the row that sums up the other changes.
+const allChanges alter.Change = "all"
 
 // ChangeFigures are the figures with one change applied to every probe.
 type ChangeFigures struct {
@@ -164,7 +164,7 @@ func (e *evaluation) changeFigures() []ChangeFigures {
 	}
 	if len(rows) > 1 {
 		changed := filter(e.attempts, func(a Attempt) bool { return a.Change != "" })
-		rows = append(rows, ChangeFigures{AllChanges, e.figures(changed)})
+		rows = append(rows, ChangeFigures{allChanges, e.figures(changed)})
 	}
 	return rows
 }

@@ -21,7 +21,7 @@ func (t *Table) add(cells ...string) { t.Rows = append(t.Rows, cells) }
 // addRate leaves out a rate of no attempts.
 func (t *Table) addRate(name string, r Rate) {
 	if r.Of > 0 {
-		t.add(name, Percent(r.Rate), r.Counts(), r.Bounds())
+		t.add(name, percent(r.Rate), r.Counts(), r.Bounds())
 	}
 }
 
@@ -90,8 +90,8 @@ func (r *Result) mainTable() Table {
 		t.addRate("Strangers accepted at "+oneIn(c.Stated), c.Observed)
 	}
 	if r.Hindsight != nil {
-		t.add("Equal error rate (EER)", Percent(r.EER), "", "")
-		t.add("Least FNIR with no stranger in", Percent(r.FNIRAtZero), "", "")
+		t.add("Equal error rate (EER)", percent(r.EER), "", "")
+		t.add("Least FNIR with no stranger in", percent(r.FNIRAtZero), "", "")
 	}
 	return t
 }
@@ -102,9 +102,9 @@ func (r *Result) changeTable() Table {
 		t.Headings = append(t.Headings, "Residents missed", "Strangers accepted", "Wrong person")
 	}
 	for _, c := range r.Changes {
-		row := []string{string(c.Change), Percent(c.Rank1.Rate), c.FailedToAcquire.Counts()}
+		row := []string{string(c.Change), percent(c.Rank1.Rate), c.FailedToAcquire.Counts()}
 		if c.Decisions != nil {
-			row = append(row, Percent(c.FNIR.Rate)+" ("+c.FNIR.Counts()+")", c.FPIR.Counts(), c.WrongPerson.Counts())
+			row = append(row, percent(c.FNIR.Rate)+" ("+c.FNIR.Counts()+")", c.FPIR.Counts(), c.WrongPerson.Counts())
 		}
 		t.add(row...)
 	}
