@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"veind/internal/wait"
 )
 
 // A lamp is the ring with a limit on its on-time: bright for at most limit at a
@@ -63,7 +65,8 @@ func (l *lamp) cool(ctx context.Context) error {
 		return nil
 	}
 	l.off()
-	return sleep(ctx, excess)
+	wait.Sleep(ctx, excess)
+	return context.Cause(ctx)
 }
 
 func (l *lamp) account() {

@@ -6,6 +6,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"veind/internal/wait"
 )
 
 // reopenEvery is the pause before a failed camera is opened again, and the pace
@@ -84,7 +86,7 @@ func (s *Station) Run(ctx context.Context, serve func(*Presentation)) {
 		select {
 		case s.turn <- struct{}{}:
 			if s.step(ctx, serve) != nil {
-				_ = sleep(ctx, reopenEvery) // the loop's condition sees the end of ctx
+				wait.Sleep(ctx, reopenEvery) // the loop's condition sees the end of ctx
 			}
 		case <-beat.C:
 		case <-ctx.Done():
@@ -162,13 +164,4 @@ func (l *Loan) Next(ctx context.Context) (*Presentation, error) {
 		}
 	}
 	return nil, context.Cause(ctx)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

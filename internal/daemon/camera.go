@@ -15,7 +15,7 @@ func (d *daemon) openCamera() (err error) {
 	options.OnHealth = func(err error) {
 		d.cameraWorks.Store(err == nil)
 		d.faults.Set(cameraPart, err)
-		d.poke()
+		d.changed.Send()
 		d.cameraTried.Store(true)
 	}
 	d.camera, err = capture.New(options)

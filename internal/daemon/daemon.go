@@ -29,6 +29,7 @@ import (
 	"veind/internal/metrics"
 	"veind/internal/roster"
 	"veind/internal/unixsock"
+	"veind/internal/wait"
 	"veind/internal/watchdog"
 	"veind/internal/wire"
 )
@@ -41,7 +42,7 @@ type daemon struct {
 	faults   *fault.Register
 	metrics  *metrics.Metrics
 	watchdog *watchdog.Watchdog
-	changed  chan struct{} // something in the state may have
+	changed  wait.Wakeup // something in the state may have
 
 	board   *gpio.Board
 	clock   *clock.Clock
@@ -154,7 +155,7 @@ func newDaemon(cfg config.Config, pins *gpio.Board, logs io.Writer) *daemon {
 		board:    pins,
 		logQueue: logqueue.New(logs),
 		metrics:  metrics.New(),
-		changed:  make(chan struct{}, 1),
+		changed:  wait.NewWakeup(),
 	}
 	d.log = newLogger(cfg.Log, d.logQueue)
 	d.faults = fault.NewRegister(d.raise)
@@ -226,7 +227,7 @@ func (d *daemon) openRoster() {
 		status := d.roster.Status()
 		d.door.SetLockdown(status.Lockdown)
 		paceCollector(status.Hands)
-		d.poke()
+		d.changed.Send()
 	}
 	d.roster.OnChange(follow)
 	follow()

@@ -23,7 +23,7 @@ func (d *daemon) openJournal() (err error) {
 		Outbox:       d.cfg.MQTT.Enabled(),
 		Now:          d.clock.Now,
 		ClockTrusted: d.clock.Trusted,
-		Fault:        func(error) { d.poke() },
+		Fault:        func(error) { d.changed.Send() },
 		Log:          d.log,
 	})
 	if err != nil {
@@ -69,7 +69,7 @@ func (d *daemon) record(e wire.Event) wire.Event {
 	}
 	d.metrics.Event(e)
 	d.logEvent(e)
-	d.poke()
+	d.changed.Send()
 	return e
 }
 

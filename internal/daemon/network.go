@@ -47,7 +47,7 @@ func (d *daemon) openNetworkLock() (err error) {
 		StateUnlocked: lock.StateUnlocked,
 		StateJammed:   lock.StateJammed,
 		Event:         d.raise,
-		Changed:       d.poke,
+		Changed:       d.changed.Send,
 	})
 	return err
 }

@@ -33,7 +33,7 @@ const (
 	// connectGrace is how long after the start a missing broker is not yet a fault.
 	connectGrace = 5 * time.Second
 
-	// lookEvery is for what changes without a poke: the schedule, and faults.
+	// lookEvery is for what changes without a wake-up: the schedule, and faults.
 	lookEvery = time.Second
 )
 
@@ -42,14 +42,6 @@ const (
 func (d *daemon) settle(ctx context.Context) {
 	await(ctx, cameraPatience, d.cameraTried.Load)
 	await(ctx, lockPatience, d.lockInReach)
-}
-
-// poke has the state looked at now. It never waits.
-func (d *daemon) poke() {
-	select {
-	case d.changed <- struct{}{}:
-	default:
-	}
 }
 
 // keepStateCurrent returns the loop that calls refreshState.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"veind/internal/mqtt"
+	"veind/internal/wait"
 	"veind/internal/wire"
 )
 
@@ -38,8 +39,8 @@ type Options struct {
 type Device struct {
 	options  Options
 	events   chan liveEvent
-	announce chan struct{}
-	reassure chan struct{}
+	announce wait.Wakeup
+	reassure wait.Wakeup
 	ticket   ticket
 	refused  atomic.Bool // a command, since the last check
 }
@@ -61,19 +62,19 @@ func Attach(client *mqtt.Client, o Options) *Device {
 	d := &Device{
 		options:  o,
 		events:   make(chan liveEvent, eventBacklog),
-		announce: make(chan struct{}, 1),
-		reassure: make(chan struct{}, 1),
+		announce: wait.NewWakeup(),
+		reassure: wait.NewWakeup(),
 	}
 	// A door whose camera has failed says offline too, just when its fault and
 	// its lock matter most. Only a door that is running can contradict that.
 	client.Subscribe(o.Address.Topic(wire.LeafStatus), func(m mqtt.Message) {
 		if string(m.Payload) == wire.Offline {
-			signal(d.reassure)
+			d.reassure.Send()
 		}
 	})
 	client.Subscribe(o.Prefix+"/status", func(m mqtt.Message) {
 		if !m.Retained && string(m.Payload) == wire.Online { // Home Assistant has restarted
-			signal(d.announce)
+			d.announce.Send()
 		}
 	})
 	if o.Unlock != nil {
@@ -107,13 +108,6 @@ func (d *Device) Event(e wire.Event) {
 	}
 }
 
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
 func (d *Device) publish(ctx context.Context, conn *mqtt.Conn) {
 	var checks <-chan time.Time
 	if d.options.Unlock != nil {
@@ -134,13 +128,13 @@ func (d *Device) publish(ctx context.Context, conn *mqtt.Conn) {
 			return
 		case <-checks:
 			if d.checkBroker(ctx, conn) {
-				signal(d.announce)
+				d.announce.Send()
 			}
 		case <-d.announce:
 			_ = conn.Publish(ctx, d.announcement(d.ticket.current()))
 			subscribed.Reset(subscribeTime)
 		case <-subscribed.C:
-			signal(d.reassure)
+			d.reassure.Send()
 		case <-d.reassure:
 			_ = conn.Publish(ctx, alive)
 		case e := <-d.events:

@@ -78,7 +78,7 @@ func (d *Device) obey(m mqtt.Message) {
 		d.options.Lock()
 	case d.ticket.redeem(payload):
 		d.options.Unlock()
-		signal(d.announce)
+		d.announce.Send()
 	case !d.refused.Swap(true):
 		d.options.Log.Warn("ignored a stale or unknown command from Home Assistant")
 	}

@@ -22,6 +22,7 @@ import (
 	"sync"
 	"time"
 
+	"veind/internal/wait"
 	"veind/internal/wire"
 )
 
@@ -71,7 +72,7 @@ type Options struct {
 // Journal is safe for concurrent use.
 type Journal struct {
 	options Options
-	wake    chan struct{} // the writer has work
+	wake    wait.Wakeup // the writer has work
 	stop    context.CancelFunc
 	stopped chan struct{}
 	telling sync.Mutex // keeps calls of options.Fault in order
@@ -109,7 +110,7 @@ func Open(o Options) (*Journal, error) {
 	j := &Journal{
 		options: o,
 		epoch:   newEpoch(),
-		wake:    make(chan struct{}, 1),
+		wake:    wait.NewWakeup(),
 		stopped: make(chan struct{}),
 		changed: make(chan struct{}),
 	}
@@ -192,7 +193,7 @@ func (j *Journal) add(e wire.Event) wire.Event {
 		j.visible = j.last
 		j.announce()
 	}
-	j.wakeWriter()
+	j.wake.Send()
 	return e
 }
 
@@ -234,13 +235,6 @@ func (j *Journal) fail(cause error) {
 func (j *Journal) announce() {
 	close(j.changed)
 	j.changed = make(chan struct{})
-}
-
-func (j *Journal) wakeWriter() {
-	select {
-	case j.wake <- struct{}{}:
-	default:
-	}
 }
 
 // await returns once done, which is called with the lock held, is true.

@@ -207,7 +207,7 @@ func (j *Journal) MarkSent(seq uint64) {
 	defer j.mu.Unlock()
 	j.sent = max(j.sent, seq)
 	j.announce()
-	j.wakeWriter()
+	j.wake.Send()
 }
 
 // Backlog returns the number of events that wait for the broker.

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"veind/internal/wait"
 )
 
 const (
@@ -106,10 +108,8 @@ func (c *Client) Run(ctx context.Context) {
 			log.Warn("no connection to the broker; retrying", "error", err)
 			logged = true
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.Sleep(ctx, retry.NextBackOff()) {
 			return
-		case <-time.After(retry.NextBackOff()):
 		}
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+
+	"veind/internal/wait"
 )
 
 const (
@@ -15,7 +17,7 @@ const (
 // A flood pushes out the oldest messages of its own subscription only.
 type inbox struct {
 	log  *slog.Logger
-	wake chan struct{}
+	wake wait.Wakeup
 
 	mu      sync.Mutex
 	waiting []Message
@@ -24,7 +26,7 @@ type inbox struct {
 }
 
 func newInbox(log *slog.Logger) *inbox {
-	return &inbox{log: log, wake: make(chan struct{}, 1)}
+	return &inbox{log: log, wake: wait.NewWakeup()}
 }
 
 func cost(m Message) int { return messageBytes + len(m.Topic) + len(m.Payload) }
@@ -40,10 +42,7 @@ func (in *inbox) put(m Message) {
 		}
 		in.shift()
 	}
-	select {
-	case in.wake <- struct{}{}:
-	default:
-	}
+	in.wake.Send()
 }
 
 func (in *inbox) shift() Message {

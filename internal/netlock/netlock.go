@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"veind/internal/mqtt"
+	"veind/internal/wait"
 	"veind/internal/wire"
 )
 
@@ -58,7 +59,7 @@ type Lock struct {
 	options      Options
 	client       *mqtt.Client
 	unlock, lock mqtt.Message
-	wake         chan struct{}
+	wake         wait.Wakeup
 
 	mu      sync.Mutex
 	conn    *mqtt.Conn  // nil while offline
@@ -91,7 +92,7 @@ func New(o Options) (*Lock, error) {
 		options: o,
 		unlock:  mqtt.Message{Topic: o.Topic, Payload: []byte(o.UnlockPayload)},
 		lock:    mqtt.Message{Topic: o.Topic, Payload: []byte(o.LockPayload), QoS: 1},
-		wake:    make(chan struct{}, 1),
+		wake:    wait.NewWakeup(),
 		locked:  true,
 	}
 	o.MQTT.ClientID, o.MQTT.Will, o.MQTT.KeepAlive = o.Address.ClientID()+":lock", &l.lock, keepAlive
@@ -124,10 +125,7 @@ func (l *Lock) update(change func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	change()
-	select {
-	case l.wake <- struct{}{}:
-	default:
-	}
+	l.wake.Send()
 }
 
 func (l *Lock) session(ctx context.Context, conn *mqtt.Conn) {

@@ -12,6 +12,7 @@ import (
 
 	"veind/internal/journal"
 	"veind/internal/mqtt"
+	"veind/internal/wait"
 	"veind/internal/wire"
 )
 
@@ -23,7 +24,7 @@ type Uplink struct {
 	address wire.Address
 	client  *mqtt.Client
 	journal *journal.Journal
-	wake    chan struct{}
+	wake    wait.Wakeup
 
 	mu           sync.Mutex
 	state        []byte
@@ -34,7 +35,7 @@ type Uplink struct {
 // New returns an uplink that is not yet connected. It sets the client's
 // identifier and will.
 func New(a wire.Address, o mqtt.Options, j *journal.Journal) (*Uplink, error) {
-	u := &Uplink{address: a, journal: j, wake: make(chan struct{}, 1)}
+	u := &Uplink{address: a, journal: j, wake: wait.NewWakeup()}
 	will := u.retained(wire.LeafStatus, []byte(wire.Offline))
 	o.ClientID, o.Will = a.ClientID(), &will
 	client, err := mqtt.New(o)
@@ -74,10 +75,7 @@ func (u *Uplink) update(change func()) {
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	change()
-	select {
-	case u.wake <- struct{}{}:
-	default:
-	}
+	u.wake.Send()
 }
 
 // Run keeps the connection until ctx ends. It then sends what is left, if the
