@@ -152,7 +152,7 @@ func (fleetReleaseCmd) Help() string {
 	return `What you leave out stays as it is in the latest release. Collected hands are merged in. The roster's columns are id, name, groups, doors, schedule, valid_from, valid_until and duress_hand; only id is required.
 
 Examples:
-  veinctl fleet release --model site.vein --roster people.csv --rules rules.toml
+  veinctl fleet release --model site.vein --roster people.csv --rules access.toml
   veinctl fleet release --roster people.csv --push --canaries 3`
 }
 
