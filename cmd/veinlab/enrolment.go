@@ -56,7 +56,11 @@ func (e *enrolment) read(ctx context.Context, settings vein.Settings, bar progre
 	return hands, nil
 }
 
-func usable(paths []string, captures []recognise.Capture, bar progress.Bar) (patterns []*vein.Pattern) {
+// usable returns the patterns of one hand's folder. An image that agrees with no
+// other, while others agree, is left out: misfiled, it would let its owner in.
+func usable(paths []string, captures []recognise.Capture, bar progress.Bar) []*vein.Pattern {
+	var good []string
+	var patterns []*vein.Pattern
 	for i, path := range paths {
 		switch capture := captures[i]; {
 		case capture.Err != nil:
@@ -64,10 +68,38 @@ func usable(paths []string, captures []recognise.Capture, bar progress.Bar) (pat
 		case capture.Pattern == nil:
 			bar.Warnf("Skipped %s: %s", path, describeVerdict(capture.Quality.Verdict))
 		default:
-			patterns = append(patterns, capture.Pattern)
+			good, patterns = append(good, path), append(patterns, capture.Pattern)
 		}
 	}
-	return patterns
+	var agreeing []*vein.Pattern
+	var strays []string
+	for i, pattern := range patterns {
+		if agreesWithAnother(patterns, i) {
+			agreeing = append(agreeing, pattern)
+		} else {
+			strays = append(strays, good[i])
+		}
+	}
+	if len(agreeing) == 0 {
+		if len(patterns) > 1 {
+			bar.Warnf("Check %s: no two of its images look like one hand, and any of them will open the door", filepath.Dir(good[0]))
+		}
+		return patterns
+	}
+	for _, path := range strays {
+		bar.Warnf("Skipped %s: it does not look like the hand in the folder's other images (another hand needs a folder of its own)", path)
+	}
+	return agreeing
+}
+
+func agreesWithAnother(patterns []*vein.Pattern, i int) bool {
+	const neighbours = 8 // on either side, so that a huge folder takes no more for each image
+	for j := max(i-neighbours, 0); j < min(i+neighbours+1, len(patterns)); j++ {
+		if j != i && model.Agree(patterns[i], patterns[j]) {
+			return true
+		}
+	}
+	return false
 }
 
 // judge names the duplicates, and refuses to go on unless told to: nothing
