@@ -124,7 +124,7 @@ type restoreCmd struct {
 }
 
 func (restoreCmd) Help() string {
-	return `It adds what the backup has and the door lacks, undoes no removal and lowers no version. A new board cannot know who was removed after the backup was made, so everyone is listed first for you to confirm, and a fleet's door refuses hands until it has the fleet's current removals.
+	return `It adds what the backup has and the door lacks, undoes no removal and lowers no version. A new board cannot know who was removed after the backup was made, so everyone is listed first for you to confirm, and a fleet's door refuses hands until it has the current revocation list.
 
 Example:
   veinctl restore front.backup`

@@ -99,6 +99,18 @@ func (f *Fleet) Path(name ...string) string { return filepath.Join(f.dir, filepa
 // Public returns the path of the folder that a file server offers to the doors.
 func (f *Fleet) Public() string { return f.Path(publicFolder) }
 
+// CheckStored explains why a file of the folder, decoded with this result,
+// cannot be used. A newer format comes first, since it may not decode.
+func CheckStored(name string, itsFormat, newest int, decodeErr error) error {
+	switch {
+	case itsFormat > newest:
+		return fmt.Errorf("%s has format %d and this version reads %d: upgrade veinctl", name, itsFormat, newest)
+	case decodeErr != nil:
+		return fmt.Errorf("%s is damaged: %w", name, decodeErr)
+	}
+	return nil
+}
+
 // State reads the present state.
 func (f *Fleet) State() (*State, error) {
 	data, err := os.ReadFile(f.Path(stateFile))
@@ -107,11 +119,10 @@ func (f *Fleet) State() (*State, error) {
 	}
 	state := State{Doors: map[string]Door{}}
 	err = json.Unmarshal(data, &state)
+	if err := CheckStored(f.Path(stateFile), state.Format, format, err); err != nil {
+		return nil, err
+	}
 	switch {
-	case state.Format > format:
-		return nil, fmt.Errorf("%s has format %d and this version reads %d: upgrade veinctl", f.Path(stateFile), state.Format, format)
-	case err != nil:
-		return nil, fmt.Errorf("%s is damaged: %w", f.Path(stateFile), err)
 	case len(state.Keys.Identities) == 0 || state.Keys.Notices.X25519Identity == nil:
 		return nil, fmt.Errorf("%s is damaged: it holds no keys", f.Path(stateFile))
 	case state.Keys.Site != f.Site:

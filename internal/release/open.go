@@ -45,8 +45,8 @@ func ReadHeader(r *bufio.Reader) ([]byte, error) {
 // Check says whether this version can use the release, and within limit bytes.
 func (m Manifest) Check(limit int64) error {
 	switch {
-	case m.Format > Format:
-		return wire.Refuse(wire.NewerFormat, "the release has format %d and this version reads %d: upgrade it", m.Format, Format)
+	case m.Format > format:
+		return wire.Refuse(wire.NewerFormat, "the release has format %d and this version reads %d: upgrade it", m.Format, format)
 	case m.Size < 0 || m.Unpacked < 0 || !isDigest(m.SHA256):
 		return wire.Refuse(wire.Malformed, "the release's manifest gives no usable size and digest")
 	case m.Size > limit:

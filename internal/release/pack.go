@@ -29,7 +29,7 @@ func Pack(w io.Writer, signer wire.Signer, version uint64, recipients []string, 
 		return err
 	}
 	header, err := signer.Sign("", Manifest{
-		Format:   Format,
+		Format:   format,
 		Version:  version,
 		Settings: contents.Gallery.Settings(),
 		Size:     int64(body.Len()),

@@ -16,8 +16,8 @@ import (
 	"veind/model"
 )
 
-// Format is the version of the body that this build writes, and the newest that it reads.
-const Format = 1
+// format is the version of the body that this build writes, and the newest that it reads.
+const format = 1
 
 // DefaultLimit is the most that a release may take, packed or unpacked, in
 // bytes. It is more than twice what 10,000 hands need.

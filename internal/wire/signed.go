@@ -11,9 +11,9 @@ import (
 	"golang.org/x/crypto/blake2b"
 )
 
-// SignedFormat is the version of the signed messages that this build writes,
+// signedFormat is the version of the signed messages that this build writes,
 // and the newest that it reads.
-const SignedFormat = 1
+const signedFormat = 1
 
 const (
 	// MaxSigned is the size of the largest signed message, in bytes. Only a
@@ -67,7 +67,7 @@ func (s Signer) Sign(door string, content Content) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	line, err := json.Marshal(statement{SignedFormat, content.Purpose(), s.Site, door, said})
+	line, err := json.Marshal(statement{signedFormat, content.Purpose(), s.Site, door, said})
 	if err != nil {
 		return nil, err
 	}
@@ -133,8 +133,8 @@ func (v Verifier) open(b block, door string, content Content) error {
 	var said statement
 	err := json.Unmarshal(b.line, &said)
 	switch {
-	case said.Format > SignedFormat:
-		return Refuse(NewerFormat, "the %s has format %d and this version reads %d: upgrade it", purpose, said.Format, SignedFormat)
+	case said.Format > signedFormat:
+		return Refuse(NewerFormat, "the %s has format %d and this version reads %d: upgrade it", purpose, said.Format, signedFormat)
 	case err != nil:
 		return Refuse(Malformed, "the %s cannot be read: %v", purpose, err)
 	case said.Purpose != purpose:

@@ -10,6 +10,7 @@ import (
 
 	"veind/internal/access"
 	"veind/internal/disk"
+	"veind/internal/fleet"
 	"veind/internal/release"
 	"veind/internal/wire"
 	"veind/model"
@@ -64,7 +65,7 @@ func (l *Library) readCollected() ([]collected, error) {
 	for i := 0; i < len(all.Hands) && err == nil; i++ {
 		err = all.Hands[i].hand.UnmarshalBinary(all.Hands[i].Hand)
 	}
-	if err := checkStored(collectedFile, all.Format, err); err != nil {
+	if err := fleet.CheckStored(collectedFile, all.Format, format, err); err != nil {
 		return nil, err
 	}
 	return slices.DeleteFunc(all.Hands, func(c collected) bool { return l.state.Standing(c.hand.Person).Erased > c.Revocations }), nil

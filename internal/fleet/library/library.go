@@ -97,18 +97,7 @@ func (l *Library) readIndex() error {
 		return err
 	}
 	err = json.Unmarshal(data, &l.index)
-	return checkStored(indexFile, l.index.Format, err)
-}
-
-// checkStored explains why a file that was decoded with this result cannot be used.
-func checkStored(name string, itsFormat int, decodeErr error) error {
-	switch {
-	case itsFormat > format:
-		return fmt.Errorf("%s has format %d and this version reads %d: upgrade veinctl", name, itsFormat, format)
-	case decodeErr != nil:
-		return fmt.Errorf("%s is damaged: %w", name, decodeErr)
-	}
-	return nil
+	return fleet.CheckStored(indexFile, l.index.Format, format, err)
 }
 
 func (l *Library) saveIndex() error {
