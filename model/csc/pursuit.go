@@ -31,14 +31,14 @@ type Pursuit struct {
 	rows, cols int
 	// field holds the residual inside a margin of zeros. A needle's row and
 	// column are those of its patch's top left corner there.
-	field  kernel.Field
-	bands  []band
-	crew   crew
-	list   []Coefficient
-	prices [2][2 * MaxFilters]float32 // plain, and as a Penalty left them
-	dict   *Dictionary
-	lambda float32
-	sweeps int
+	field   kernel.Field
+	bands   []band
+	helpers []helper
+	list    []Coefficient
+	prices  [2][2 * MaxFilters]float32 // plain, and as a Penalty left them
+	dict    *Dictionary
+	lambda  float32
+	sweeps  int
 }
 
 // NewPursuit returns a pursuit for signals with Side to MaxSize rows and columns.

@@ -2,52 +2,75 @@ package csc
 
 import (
 	"runtime"
-	"sync"
+	"sync/atomic"
+	"time"
 )
 
-// crew is the goroutines that share the bands of one run. They start with the
-// run and have ended when it returns.
-type crew struct {
-	// helpers are made once, since starting a fresh closure would allocate.
-	helpers []func()
-	working sync.WaitGroup
+// linger is how long a helper waits for the next run before it ends. Waking a
+// thread on another processor can take as long as a whole pursuit.
+const linger = time.Millisecond
+
+// helper is a goroutine that takes a share of the bands.
+type helper struct {
+	state atomic.Int32
+	serve func() // made once, since starting a fresh closure would allocate
 }
+
+// The states of a helper.
+const (
+	ended = iota
+	working
+	lingering
+)
 
 // SetThreads lets Code use up to n threads. That pays only while processors are
 // idle: to code many signals, give each goroutine a Pursuit. The result is the
 // same for every n.
 func (p *Pursuit) SetThreads(n int) {
 	n = max(min(n, len(p.bands)/2), 1) // each needs an even and an odd band to keep busy
-	p.crew.helpers = nil
-	for i := 1; i < n; i++ {
-		p.crew.helpers = append(p.crew.helpers, func() {
-			p.work(i)
-			p.crew.working.Done()
-		})
+	p.helpers = make([]helper, n-1)
+	for i := range p.helpers {
+		h := &p.helpers[i]
+		h.serve = func() {
+			for again := true; again; again = h.awaitRun() {
+				p.work(i + 1)
+			}
+		}
 	}
+}
+
+// awaitRun reports whether another run began in time.
+func (h *helper) awaitRun() bool {
+	h.state.Store(lingering)
+	for start := time.Now(); h.state.Load() == lingering && time.Since(start) < linger; {
+		runtime.Gosched()
+	}
+	return !h.state.CompareAndSwap(lingering, ended)
 }
 
 func (p *Pursuit) run() {
 	for i := range p.bands {
 		p.bands[i].steps.Store(0)
 	}
-	p.crew.working.Add(len(p.crew.helpers))
-	for _, helper := range p.crew.helpers {
-		go helper()
-	}
-	if len(p.crew.helpers) > 0 {
-		runtime.Gosched() // other threads are slow to take the newest goroutine, so trade places with it
+	for i := range p.helpers {
+		if h := &p.helpers[i]; h.state.Swap(working) == ended {
+			go h.serve()
+		}
 	}
 	p.work(0)
 	for i := range p.bands {
 		p.advance(i, p.sweeps*stepsPerSweep)
 	}
-	p.crew.working.Wait()
+	for i := range p.helpers {
+		for p.helpers[i].state.Load() == working {
+			runtime.Gosched()
+		}
+	}
 }
 
 // work takes one thread's share of the bands through every step.
 func (p *Pursuit) work(thread int) {
-	threads := len(p.crew.helpers) + 1
+	threads := len(p.helpers) + 1
 	first, end := len(p.bands)*thread/threads, len(p.bands)*(thread+1)/threads
 	for step := range p.sweeps * stepsPerSweep {
 		for odd := range 2 {
