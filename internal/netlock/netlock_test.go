@@ -50,6 +50,9 @@ func start(t *testing.T, adjust func(*Options)) *rig {
 	r.stop = func() { cancel(); running.Wait() }
 	t.Cleanup(r.stop)
 	r.peer.Expect("LOCK")
+	// The broker passes a command on before it acknowledges it. After another message it has done both.
+	r.peer.Send(topic, "settled", false)
+	r.peer.Expect("settled")
 	return r
 }
 
