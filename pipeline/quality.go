@@ -28,7 +28,7 @@ const (
 	darkest    = 0.07 // brightness
 	mostBurnt  = 0.9
 	leastArea  = 0.25
-	leastLines = 0.002 // beyond what noise alone reaches
+	leastLines = 0.003 // beyond what noise alone reaches
 	// Lines must also stand out from noise, and from blotches and shading.
 	linesOverNoise  = 0.9
 	linesOverRelief = 0.52
