@@ -77,8 +77,7 @@ func (s *sim) stream(ctx context.Context, e exposure, out *feed) error {
 			return ctx.Err()
 		case <-ticks.C:
 		}
-		level := inFlight[0]
-		inFlight = append(inFlight[1:], s.ring())
+		level, latest := inFlight[0], s.ring()
 		if err := s.reload(); err != nil {
 			return err
 		}
@@ -88,8 +87,12 @@ func (s *sim) stream(ctx context.Context, e exposure, out *feed) error {
 			s.age = min(s.age+1, max(s.age, 0)) // the gap goes by unseen, but nothing else does
 		default:
 			width, height := cmp.Or(s.scene.Width, s.options.Width), cmp.Or(s.scene.Height, s.options.Height)
-			out.deliver(width, height, func(f vein.Frame) { s.film(f, level, e) })
+			out.deliver(width, height, func(f vein.Frame) {
+				latest = s.ring() // the reader may have changed it since, and counts the delay from this frame
+				s.film(f, level, e)
+			})
 		}
+		inFlight = append(inFlight[1:], latest)
 	}
 }
 
