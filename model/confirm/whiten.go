@@ -54,7 +54,8 @@ func newWhitener() *whitener {
 	for i := range w.band {
 		u, v := i/spectrumCols, i%spectrumCols
 		f := math.Hypot(lengthwise*float64(min(u, spectrumRows-u))/spectrumRows, float64(min(v, spectrumCols-v))/spectrumCols)
-		w.band[i] = float32((1-math.Exp(-math.Pow(f/lowestFrequency, 2)))*math.Exp(-math.Pow(f/highestFrequency, 4))) + 1e-9
+		low, high := f/lowestFrequency, f/highestFrequency
+		w.band[i] = float32((1-math.Exp(-low*low))*math.Exp(-math.Pow(high, 4))) + 1e-9 // never a denormal, which is slow
 	}
 	return w
 }
