@@ -90,10 +90,13 @@ func checkDate(d Date) error {
 }
 
 func checkOrder(from, until Date) error {
+	if from == "" || until == "" {
+		return nil
+	}
 	_, fromZone, _ := from.wall()
 	_, untilZone, _ := until.wall()
 	zone := cmp.Or(fromZone, untilZone, time.UTC)
-	if from != "" && until != "" && !from.Start(zone).Before(until.End(zone)) {
+	if !from.Start(zone).Before(until.End(zone)) {
 		return fmt.Errorf("valid_from %s is after valid_until %s", from, until)
 	}
 	return nil

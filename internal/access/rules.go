@@ -3,7 +3,6 @@
 package access
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -14,13 +13,11 @@ import (
 	"time"
 	_ "time/tzdata" // a laptop or a minimal board may have no zone files
 
-	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"veind/internal/sys/tomlfile"
 )
 
-// maxRulesSize is the largest rules file, in bytes: room for 50,000 people.
-const maxRulesSize = 8 << 20
+// maxRulesSize is the largest rules file, in bytes: room for 100,000 people with every detail.
+const maxRulesSize = 32 << 20
 
 // Rules say who may use which door, and when. The names of schedules, groups
 // and doors are compared without regard to letter case; people's IDs are not.
@@ -67,27 +64,13 @@ func Parse(text []byte) (*Rules, error) {
 		return nil, fmt.Errorf("the rules are larger than %d MB", maxRulesSize>>20)
 	}
 	var rules Rules
-	decoded := transform.NewReader(bytes.NewReader(text), unicode.BOMOverride(transform.Nop))
-	if err := toml.NewDecoder(decoded).DisallowUnknownFields().EnableUnmarshalerInterface().Decode(&rules); err != nil {
-		return nil, ExplainTOML(err)
+	if err := tomlfile.Decode(text, &rules); err != nil {
+		return nil, err
 	}
 	if err := rules.Validate(); err != nil {
 		return nil, err
 	}
 	return &rules, nil
-}
-
-// ExplainTOML gives an error of the TOML decoder its line, in plain words.
-func ExplainTOML(err error) error {
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
-		line, _ := unknown.Errors[0].Position()
-		return fmt.Errorf("line %d: there is no setting %q", line, strings.Join(unknown.Errors[0].Key(), "."))
-	}
-	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := bad.Position()
-		return fmt.Errorf("line %d: %s", line, strings.TrimPrefix(bad.Error(), "toml: "))
-	}
-	return err
 }
 
 // Validate names the first mistake in the rules.
@@ -121,13 +104,25 @@ func (r *Rules) Validate() error {
 			return fmt.Errorf("group %q: %w", name, err)
 		}
 	}
-	for _, id := range sortedKeys(r.People) {
-		if err := errors.Join(CheckName(id), r.CheckPerson(r.People[id])); err != nil {
-			return fmt.Errorf("person %q: %w", id, err)
-		}
+	if err := r.checkPeople(); err != nil {
+		return err
 	}
 	_, err := r.CardHolders()
 	return err
+}
+
+// checkPeople names the mistake of the first person, by ID, who has one.
+func (r *Rules) checkPeople() (first error) {
+	var firstID string
+	for id, person := range r.People {
+		if first != nil && id > firstID {
+			continue
+		}
+		if err := errors.Join(CheckName(id), r.CheckPerson(person)); err != nil {
+			first, firstID = fmt.Errorf("person %q: %w", id, err), id
+		}
+	}
+	return first
 }
 
 // UserOfSchedule describes one group, door or person that has the named schedule, if any does.

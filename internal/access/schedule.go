@@ -86,10 +86,12 @@ func (s Schedule) parse() ([]period, error) {
 	return periods, nil
 }
 
+var dashes = strings.NewReplacer("–", "-", " to ", "-")
+
 // parsePeriods reads days followed by hours, each a list with commas. Without
 // days it means every day, and without hours the whole day.
 func parsePeriods(text string) ([]period, error) {
-	text = strings.NewReplacer("–", "-", " to ", "-").Replace(strings.ToLower(text))
+	text = dashes.Replace(strings.ToLower(text))
 	dayList, hourList := text, "00:00-24:00"
 	if i := strings.IndexFunc(text, unicode.IsDigit); i >= 0 {
 		dayList, hourList = text[:i], text[i:]

@@ -14,13 +14,12 @@ import (
 	"time"
 
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"veind/internal/access"
 	"veind/internal/protocol/fetch"
 	"veind/internal/sys/disk"
 	"veind/internal/sys/mqtt"
+	"veind/internal/sys/tomlfile"
 )
 
 // Settings are the manager's to edit. Paths are relative to the folder.
@@ -59,14 +58,11 @@ func (f *Folder) check() error {
 }
 
 func (f *Folder) loadSettings() error {
-	file, err := os.Open(f.Path(SettingsFile))
+	text, err := os.ReadFile(f.Path(SettingsFile))
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	text := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-	err = toml.NewDecoder(text).DisallowUnknownFields().Decode(&f.Settings)
-	return access.ExplainTOML(err)
+	return tomlfile.Decode(text, &f.Settings)
 }
 
 func (f *Folder) saveSettings() error {
