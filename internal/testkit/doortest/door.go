@@ -44,6 +44,10 @@ type Door struct {
 	Env []string
 	// Logs, if set, also gets the log of the next daemon.
 	Logs io.Writer
+	// Programs, if set, is a folder of other builds to run.
+	Programs string
+	// Launched is when the last daemon was started.
+	Launched time.Time
 
 	t       testing.TB
 	log     logBuffer
@@ -112,6 +116,7 @@ func (d *Door) Launch() {
 	if daemon.Stderr = &d.log; d.Logs != nil {
 		daemon.Stderr = io.MultiWriter(&d.log, d.Logs)
 	}
+	d.Launched = time.Now()
 	d.systemd, d.daemon, d.exited = systemd, daemon, d.spawn(daemon, func() { systemd.Close() })
 }
 
@@ -224,7 +229,10 @@ func (d *Door) Present(n int) {
 // Command returns a run of veind or veinctl that uses this door's configuration.
 func (d *Door) Command(program string, args ...string) *exec.Cmd {
 	d.t.Helper()
-	cmd := exec.Command(filepath.Join(Programs(d.t), program), args...)
+	if d.Programs == "" {
+		d.Programs = Programs(d.t)
+	}
+	cmd := exec.Command(filepath.Join(d.Programs, program), args...)
 	cmd.Env = append(os.Environ(), "VEIND_CONFIG="+d.ConfigPath, "GORACE=atexit_sleep_ms=0")
 	if d.fleet != "" {
 		cmd.Env = append(cmd.Env, "VEIND_FLEET="+d.fleet)
