@@ -1,4 +1,4 @@
-# The tables of docs/accuracy.md, from two to four hand folders:
+# The accuracy figures of docs/developer/veinlab.md, from two to four hand folders:
 #   make eval FISTS=dir OPEN=dir LATER=dir OFFICE=dir
 .PHONY: eval eval-dirt eval-methods eval-safety
 

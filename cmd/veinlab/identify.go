@@ -27,7 +27,7 @@ const (
 	resultError      = "error"
 )
 
-// identification is one line of output. Its JSON is described in docs/veinlab.md.
+// identification is one line of output. Its JSON is described in docs/developer/veinlab.md.
 type identification struct {
 	File      string   `json:"file"`
 	Result    string   `json:"result"`

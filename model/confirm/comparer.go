@@ -69,7 +69,7 @@ func (c *Comparer) ScoreDetail(d *Detail) float64 {
 // Warp returns the alignment that the last score found. It is valid until the next.
 func (c *Comparer) Warp() *Warp { return &c.aligner.warp }
 
-// The fit of strangers on the camera with the faintest veins in docs/accuracy.md.
+// The fit of strangers on the camera with the faintest veins in docs/developer/veinlab.md.
 const (
 	strangerMean      = 1.15
 	strangerDeviation = 0.25

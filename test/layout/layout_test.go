@@ -1,5 +1,5 @@
 // Package layout has only tests. They hold the folders and imports to the
-// design in docs/architecture.md.
+// design in docs/developer/architecture.md.
 package layout
 
 import (
@@ -66,14 +66,14 @@ func TestEveryPackageHasAPlaceAndANameOfItsOwn(t *testing.T) {
 }
 
 func TestTheArchitecturePageNamesEveryPackage(t *testing.T) {
-	page, err := os.ReadFile("../../docs/architecture.md")
+	page, err := os.ReadFile("../../docs/developer/architecture.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for pkg := range listed(t, "Imports") {
 		name := path.Base(pkg)
 		if !within(pkg, "model/internal") && !strings.Contains(string(page), "`"+name+"`") && !strings.Contains(string(page), "/"+name+"`") {
-			t.Errorf("docs/architecture.md does not say what %s is for", pkg)
+			t.Errorf("docs/developer/architecture.md does not say what %s is for", pkg)
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"veind/vein"
 )
 
-// Result is what an evaluation found. Its JSON is described in docs/veinlab.md.
+// Result is what an evaluation found. Its JSON is described in docs/developer/veinlab.md.
 type Result struct {
 	Method        string        `json:"method"`
 	MethodOptions string        `json:"method_options,omitempty"`
