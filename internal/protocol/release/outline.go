@@ -1,6 +1,10 @@
 package release
 
 import (
+	"cmp"
+	"maps"
+	"slices"
+
 	"veind/internal/access"
 	"veind/internal/protocol/wire"
 )
@@ -33,6 +37,56 @@ func (c Contents) Outline() Outline {
 		}
 	}
 	return o
+}
+
+// After returns the outline of the release that the changes lead to, less its
+// Rules. Each must have among its People the owners of the hands that it puts.
+func (o Outline) After(changes ...Change) Outline {
+	if len(changes) == 0 {
+		return o
+	}
+	listed := map[string]bool{}
+	for _, hand := range o.Hands {
+		listed[hand.Person] = true
+	}
+	for _, c := range changes {
+		for id, person := range c.Rules.People {
+			listed[id] = person != nil
+		}
+	}
+	next := Outline{ListVersion: changes[len(changes)-1].Revocations.Version}
+	for _, hand := range HandsAfter(slices.Concat(o.Hands, o.Unlisted), o.ListVersion, changes) {
+		if listed[hand.Person] {
+			next.Hands = append(next.Hands, hand)
+		} else {
+			next.Unlisted = append(next.Unlisted, hand)
+		}
+	}
+	return next
+}
+
+// HandsAfter is Contents.Apply for the names of a release's hands, where madeAt
+// is the version of its list. The result is in the gallery's order.
+func HandsAfter(hands []wire.HandRef, madeAt uint64, changes []Change) []wire.HandRef {
+	held := make(map[wire.HandRef]bool, len(hands))
+	for _, hand := range hands {
+		held[hand] = true
+	}
+	for _, c := range changes {
+		if erased := c.erases(madeAt); erased != nil {
+			maps.DeleteFunc(held, func(hand wire.HandRef, _ bool) bool { return erased(hand.Person, hand.Hand) })
+		}
+		for _, hand := range c.Drop {
+			delete(held, hand)
+		}
+		for _, hand := range c.Put {
+			held[hand] = true
+		}
+		madeAt = c.Revocations.Version
+	}
+	return slices.SortedFunc(maps.Keys(held), func(a, b wire.HandRef) int {
+		return cmp.Or(cmp.Compare(a.Person, b.Person), cmp.Compare(a.Hand, b.Hand))
+	})
 }
 
 // Digest returns what a door reports when it enforces just this release and

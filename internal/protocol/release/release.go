@@ -5,6 +5,8 @@
 // The file is a signed Manifest, an empty line, and the body that the manifest
 // describes. A reader so learns whether it wants a release before fetching
 // the bulk of it, and decrypts nothing that it has not verified.
+//
+// A Change, in a file of its own, leads to a release from an earlier one.
 package release
 
 import (
@@ -55,15 +57,27 @@ type Contents struct {
 	Follows []string `json:"follows,omitempty"`
 	// Settled are the doors' enrolments that this release or an earlier one has dealt with.
 	Settled []wire.SettledHand `json:"settled,omitempty"`
+	// ChangeKey opens the site's changes, until a door is removed or the keys are rotated.
+	ChangeKey []byte `json:"change_key,omitempty"`
 }
 
-const fileName = "release-%d.veind"
+const (
+	fileName   = "release-%d.veind"
+	changeName = "change-%d.veind"
+)
 
-// FileName returns the name of a release's file.
+// FileName returns the name of a whole release's file.
 func FileName(version uint64) string { return fmt.Sprintf(fileName, version) }
 
-// VersionOf reverses FileName, and reports whether FileName gives this name.
+// ChangeName returns the name of the file with the change that leads to a release.
+func ChangeName(version uint64) string { return fmt.Sprintf(changeName, version) }
+
+// VersionOf reverses FileName and ChangeName, and reports whether either gives this name.
 func VersionOf(name string) (version uint64, ok bool) {
-	_, err := fmt.Sscanf(name, fileName, &version)
-	return version, err == nil && name == FileName(version)
+	for _, pattern := range []string{fileName, changeName} {
+		if _, err := fmt.Sscanf(name, pattern, &version); err == nil && name == fmt.Sprintf(pattern, version) {
+			return version, true
+		}
+	}
+	return 0, false
 }

@@ -15,7 +15,12 @@ type Announcement struct {
 // Offer is one release, and the doors that are to take it.
 type Offer struct {
 	Version uint64 `json:"version"`
-	URL     string `json:"url"`
+	// URL is that of a whole release: this one, or else the one of version Whole,
+	// from which changes lead here. Their files are beside it.
+	URL   string `json:"url"`
+	Whole uint64 `json:"whole,omitempty"`
+	// Base is the release from which a change leads to this one, if any does.
+	Base uint64 `json:"base,omitempty"`
 	// Doors is empty in an offer to every door.
 	Doors []string `json:"doors,omitempty"`
 }
