@@ -12,7 +12,7 @@ import (
 )
 
 func TestManualHasEveryKeyAndItsDefault(t *testing.T) {
-	manual, err := os.ReadFile("../docs/configuration.md")
+	manual, err := os.ReadFile("../docs/installer/configuration.md")
 	if err != nil {
 		t.Fatal(err)
 	}

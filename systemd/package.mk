@@ -1,4 +1,4 @@
-# Installing and packaging. See docs/packaging.md.
+# Installing and packaging. See docs/developer/building.md.
 
 PREFIX ?= /usr/local
 # The programs look in /etc by default; a private prefix keeps its config to itself.
@@ -33,8 +33,8 @@ install: $(PROGRAMS)
 	$(INSTALL_DATA) cmd/veinctl/completions/veinctl.bash "$(TO)/share/bash-completion/completions/veinctl"
 	$(INSTALL_DATA) cmd/veinctl/completions/veinctl.zsh "$(TO)/share/zsh/vendor-completions/_veinctl"
 	$(INSTALL_DATA) cmd/veinctl/completions/veinctl.fish "$(TO)/share/fish/vendor_completions.d/veinctl.fish"
-	$(INSTALL_DATA) -t "$(TO)/share/doc/veind" config/sample.toml $(wildcard *.md)
-	$(INSTALL_DATA) -t "$(TO)/share/doc/veind/docs" $(wildcard docs/*.*)
+	$(INSTALL_DATA) -t "$(TO)/share/doc/veind" config/sample.toml
+	for page in *.md docs/*.* docs/*/*.*; do $(INSTALL_DATA) $$page "$(TO)/share/doc/veind/$$page" || exit; done
 	test -e "$(DESTDIR)$(CONFIG)" || $(INSTALL_DATA) config/sample.toml "$(DESTDIR)$(CONFIG)"
 
 deb: build $(NFPM) deb-server

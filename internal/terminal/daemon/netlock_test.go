@@ -21,7 +21,7 @@ import (
 // recipe returns the [lock] section under a heading of the manual.
 func recipe(t *testing.T, heading string) doortest.Keys {
 	t.Helper()
-	manual, err := os.ReadFile("../../../docs/locks.md")
+	manual, err := os.ReadFile("../../../docs/installer/locks.md")
 	must(t, err)
 	found := regexp.MustCompile("(?s)## " + heading + ".*?```toml\n(.*?)```").FindSubmatch(manual)
 	var file struct{ Lock map[string]any }
