@@ -101,7 +101,7 @@ type fleetPeopleMapCmd struct {
 }
 
 func (fleetPeopleMapCmd) Help() string {
-	return `The console, 'people import' and 'release --roster' all use it. The fields are id, name, first_name, last_name, groups, department, doors, schedule, valid_from, valid_until, duress_hand, status and ignore.
+	return `The console, 'people import' and 'release --roster' all use it. The fields are id, name, first_name, last_name, groups, department, doors, schedule, valid_from, valid_until, duress_hand, card, status and ignore.
 
 Example:
   veinctl fleet people map --column "Works no=id" --department Sales=staff --leaver Ended --dates dmy`
