@@ -54,9 +54,6 @@ type history struct {
 	filesUp           atomic.Bool
 	doors             map[string]*door
 
-	// lastRelease is the one on offer when the fleet's folder was restored, and 0 before.
-	lastRelease uint64
-
 	ref        reference
 	enrolments map[string]*enrolment // by fingerprint
 	// erasedAt is the version of the list that last erased each hand.
@@ -188,12 +185,6 @@ func (h *history) take(s step) {
 	}
 	h.counts["mishaps"]++
 	for name, d := range h.doors {
-		// A restored folder cannot bring a door up to a release that it has lost. Such
-		// a door may take the backup's release, or a reinstatement, and has not caught up.
-		if d.store.Status().Version < h.lastRelease {
-			h.counts["doors behind a restored folder, not checked"]++
-			continue
-		}
 		for e := range d.admitted() {
 			if !slices.Contains(before[name], e) && !h.ref.tolerates(e, name, d.local) && !h.ref.allows(h.ref.meant, e, name) {
 				h.fail("%s now admits %+v", name, *e)

@@ -33,16 +33,16 @@ var steps = []step{
 	{"send changes", 6, false, (*history).sendChanges},
 	{"roll back", 2, false, (*history).rollBack},
 	{"revoke", 2, false, (*history).revoke},
-	{"reinstate", 6, false, (*history).reinstate},
+	{"reinstate", 6, true, (*history).reinstate},
 	{"erase", 1, false, (*history).erase},
 	{"remove a hand", 1, false, (*history).removeHand},
 	{"issue or move a card", 3, false, func(h *history) { h.issue(h.pickCard(), h.pick(people)) }},
 	{"take back a card", 1, false, func(h *history) { h.takeBack(h.pickCard()) }},
 	{"change a PIN", 2, false, func(h *history) { h.changePIN(h.pick(people)) }},
 	{"revoke a card", 2, false, (*history).revokeCard},
-	{"reinstate a card", 4, false, (*history).reinstateCard},
+	{"reinstate a card", 4, true, (*history).reinstateCard},
 	{"lock down", 1, false, func(h *history) { h.lockdown(true) }},
-	{"lift the lockdown", 4, false, func(h *history) { h.lockdown(false) }},
+	{"lift the lockdown", 4, true, func(h *history) { h.lockdown(false) }},
 	{"ask for the status", 8, false, (*history).checkStatus},
 
 	{"shut at a door", 2, false, (*history).shutLocally},
@@ -53,12 +53,12 @@ var steps = []step{
 	{"back up the fleet's folder", 1, false, (*history).backUpFolder},
 
 	{"disconnect", 3, true, func(h *history) { h.pickDoor().disconnect() }},
-	{"connect", 14, false, (*history).connect},
+	{"connect", 14, true, (*history).connect},
 	{"restart", 2, true, func(h *history) { h.pickDoor().restart() }},
 	{"damage", 4, true, (*history).damage},
 	{"restart the broker", 1, true, (*history).restartBroker},
 	{"stop the file server", 1, true, func(h *history) { h.filesUp.Store(false) }},
-	{"start the file server", 8, false, (*history).startFiles},
+	{"start the file server", 8, true, (*history).startFiles},
 }
 
 // stepsUnagreed follow a restore of the fleet's folder. Any may be refused.
@@ -407,7 +407,6 @@ func (h *history) backUpFolder() {
 func (h *history) restoreFolder() {
 	h.startFiles()
 	if h.folderBackup != "" {
-		h.lastRelease = h.manager.Link().State().Announcement.For(doorNames[0]).Version
 		h.must(errors.Join(h.manager.Close(), os.RemoveAll(h.dir), os.CopyFS(h.dir, os.DirFS(h.folderBackup))))
 		h.openManager()
 	}

@@ -100,6 +100,7 @@ func (s *State) dropDoor(name string) {
 	s.Removed = slices.Compact(slices.Sorted(slices.Values(append(s.Removed, name))))
 	s.Forgotten = slices.DeleteFunc(s.Forgotten, func(door string) bool { return door == name })
 	s.Withdraw(0, []string{name})
+	s.EndHold([]string{name})
 }
 
 // Unwiped returns the removed doors that may still hold templates.

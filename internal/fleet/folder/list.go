@@ -32,8 +32,18 @@ func (s *State) LockedDown(door string) bool { return s.Revocations.LockdownAt(d
 
 // nextList raises the list's version, and returns it.
 func (s *State) nextList() uint64 {
-	s.Revocations.Version = s.after(s.Revocations.Version)
+	s.Revocations.Version, s.Revocations.Announcement = s.after(s.Revocations.Version), s.Announcement.Serial
 	return s.Revocations.Version
+}
+
+// nextOrder is nextList for an order that shuts or opens. To open, a door may
+// need its release first, so downloads are then spread no longer.
+func (s *State) nextOrder(shuts bool) uint64 {
+	if !shuts && s.Announcement.SpreadSeconds > 0 {
+		s.Announcement.SpreadSeconds = 0
+		s.Renew()
+	}
+	return s.nextList()
 }
 
 // amend adds entries to the list, unless that makes it too long to send.
@@ -66,7 +76,7 @@ func (s *State) Revoke(people []string, erase bool) error {
 
 // Reinstate undoes Revoke, though not an erasure.
 func (s *State) Reinstate(people []string) error {
-	version := s.nextList()
+	version := s.nextOrder(false)
 	var entries []wire.Revocation
 	for _, person := range people {
 		if s.Standing(person).Person == "" {
@@ -79,7 +89,7 @@ func (s *State) Reinstate(people []string) error {
 
 // SetCardsRevoked shuts cards out, or undoes that.
 func (s *State) SetCardsRevoked(cards []access.Card, revoked bool) error {
-	version := s.nextList()
+	version := s.nextOrder(revoked)
 	var entries []wire.CardRevocation
 	for _, card := range cards {
 		if !revoked && !slices.ContainsFunc(s.Revocations.Cards, func(e wire.CardRevocation) bool { return e.Card == card }) {
@@ -104,7 +114,7 @@ func (s *State) RemoveHand(person, label string) error {
 // Lockdown starts or ends a lockdown at some doors, or with none at every door,
 // also those that join later.
 func (s *State) Lockdown(doors []string, on bool, by string) error {
-	version := s.nextList()
+	version := s.nextOrder(on)
 	if len(doors) == 0 {
 		doors = []string{""}
 	}

@@ -40,7 +40,7 @@ func (w *Witness) Hear(s *State, leaf wire.Leaf, message []byte) uint64 {
 		return 0
 	}
 	w.Rotated = w.Rotated || !key.Equal(s.Keys.Public())
-	w.List, w.Serial = w.List.Merge(list), max(w.Serial, announcement.Serial)
+	w.List, w.Serial = w.List.Merge(list), max(w.Serial, announcement.Serial, list.Announcement)
 	for _, offer := range announcement.Offers {
 		w.Offered = max(w.Offered, offer.Version)
 	}
@@ -99,6 +99,9 @@ func (s *State) lacks(list wire.Revocations) bool {
 
 // CatchUp takes in what a witness knows.
 func (s *State) CatchUp(w Witness) {
+	if w.Serial > s.Announcement.Serial {
+		s.Announcement.Serial = s.after(w.Serial)
+	}
 	if s.lacks(w.List) {
 		s.Revocations = s.Revocations.Merge(w.List)
 		s.nextList()
@@ -108,13 +111,11 @@ func (s *State) CatchUp(w Witness) {
 			s.dropDoor(name)
 		}
 	}
+	news := w.Offered > s.Seen
 	s.Seen = max(s.Seen, w.Offered)
-	outdated := s.Restored() && len(s.Announcement.Offers) > 0
-	if outdated {
-		s.Announcement.Offers = nil // a door that is behind would take them, with people who were dropped since
-	}
-	if outdated || w.Serial > s.Announcement.Serial {
-		s.Announcement.Serial = s.after(max(s.Announcement.Serial, w.Serial))
+	if s.Restored() && (news || len(s.Announcement.Offers) > 0) {
+		s.Announcement.Offers = nil // a door that joins would take them, with people who were dropped since
+		s.HoldDoors(s.Seen)
 	}
 }
 

@@ -133,17 +133,17 @@ func RestoreBackup(ctx context.Context, backup io.Reader, passphrase, dir string
 	if err := unpackBackup(decrypted, partial); err != nil {
 		return fmt.Errorf("the backup cannot be unpacked: %w", err)
 	}
-	f, err := folder.Open(ctx, partial)
+	m, err := Open(ctx, partial, Options{})
 	if err != nil {
 		return err
 	}
-	err = f.DB.Update(ctx, func(tx *database.Tx) error {
-		return errors.Join(operators.EndAll(tx), markDoorsUnasked(tx), tx.Audit("site.restore", f.Site, nil, nil))
+	err = m.db.Update(ctx, func(tx *database.Tx) error {
+		return errors.Join(operators.EndAll(tx), markDoorsUnasked(tx), tx.Audit("site.restore", m.folder.Site, nil, nil))
 	})
 	if err == nil {
-		err = operators.New(f.DB).ResetAll(ctx, keep)
+		err = errors.Join(m.holdDoors(ctx), operators.New(m.db).ResetAll(ctx, keep))
 	}
-	if err := errors.Join(err, f.Close()); err != nil {
+	if err := errors.Join(err, m.Close()); err != nil {
 		return err
 	}
 	return os.Rename(partial, dir)

@@ -127,6 +127,9 @@ func (m *Manager) setCardsRevoked(ctx context.Context, numbers []string, revoked
 		return !slices.ContainsFunc(cards, func(card access.Card) bool { return s.Revocations.CardRevoked(card) != revoked })
 	}
 	version, err := m.changeList(ctx, holds, func(s *folder.State) error { return s.SetCardsRevoked(cards, revoked) })
+	if !revoked {
+		return rollout.HasOpened(version), err
+	}
 	return rollout.HasRevocations(version), err
 }
 

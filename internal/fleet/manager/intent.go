@@ -81,9 +81,10 @@ func (in intent) differences(row DoorStatus) (found notes, err error) {
 	r, list := *row.Report, in.state.Revocations
 	found.addIf(r.Key != in.state.Keys.Name(), "trusts an old key")
 	found.addIf(r.Revocations > list.Version, "has later revocations than this folder")
-	entries := len(list.People) + len(list.Hands) + len(list.Cards) + len(list.Lockdowns) + len(list.Retired)
-	lacksList := r.Revocations < list.Version && entries > 0
+	lacksList := r.Revocations < list.Version && list.Entries() > 0
 	found.addIf(lacksList, "lacks the latest revocations")
+	found.addIf(r.Held, rollout.Held)
+	found.addIf(r.Waiting && !r.Held, rollout.OpensLater)
 
 	// A door may be ahead of its offer by a release from a USB stick.
 	entry, unknown := in.index.Find(max(r.Version, row.Offered))
@@ -103,7 +104,7 @@ func (in intent) differences(row DoorStatus) (found notes, err error) {
 	}
 	found.addIf(row.Lockdown && !r.Digest.Lockdown, "lacks the lockdown")
 	found.addIf(!row.Lockdown && r.Digest.Lockdown && r.LocalLockdown, "was locked down at the door")
-	found.addIf(!row.Lockdown && r.Digest.Lockdown && !r.LocalLockdown, "is in a lockdown that this folder has not ordered")
+	found.addIf(!row.Lockdown && r.Digest.Lockdown && !r.LocalLockdown && !r.Waiting, "is in a lockdown that this folder has not ordered")
 	if !hasRelease {
 		return found, nil
 	}
@@ -111,7 +112,7 @@ func (in intent) differences(row DoorStatus) (found notes, err error) {
 	if err != nil || lacksList {
 		return found, err
 	}
-	found.addIf(r.Digest.Revoked != want.Revoked, "refuses other people or cards than the fleet has revoked")
+	found.addIf(r.Digest.Revoked != want.Revoked && !r.Waiting, "refuses other people or cards than the fleet has revoked")
 	found.addIf(r.Digest.Rules != want.Rules, "its rules differ%s", because(r.LocalLimits, "limits were set there"))
 	found.addIf(r.Digest.Hands != want.Hands, "its hands differ%s%s", because(r.LocalHands, "some were enrolled there"), because(r.LocalRemovals, "some were removed there"))
 	return found, nil

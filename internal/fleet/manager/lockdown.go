@@ -34,7 +34,7 @@ func (m *Manager) Lockdown(ctx context.Context, doors Selection, on bool, wait r
 	}
 	goal, action := rollout.HasLockdown(version), wire.Lockdown
 	if !on {
-		goal, action = rollout.HasRevocations(version), wire.LiftLockdown
+		goal, action = rollout.HasOpened(version), wire.LiftLockdown
 	}
 	outcomes, err := rollout.Follow(ctx, m.link, names, goal, wait)
 	if err != nil {

@@ -66,10 +66,15 @@ func Open(ctx context.Context, dir string, o Options) (*Manager, error) {
 	if o.Remind == nil || f.RunBroker { // the site's own server takes these steps
 		o.Remind = func(Reminder) {}
 	}
-	if err := errors.Join(releases.MoveIn(ctx, f), archive.MoveIn(ctx, f.DB, f.Path(archive.Format1File))); err != nil {
+	m := &Manager{folder: f, db: f.DB, options: o}
+	if err = errors.Join(releases.MoveIn(ctx, f), archive.MoveIn(ctx, f.DB, f.Path(archive.Format1File))); err == nil {
+		err = m.holdDoorsIfCopied(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
-	return &Manager{folder: f, db: f.DB, options: o, link: link.New(f, link.Options{Dial: o.Dial})}, nil
+	m.link = link.New(f, link.Options{Dial: o.Dial})
+	return m, nil
 }
 
 // Folder returns the fleet's folder, for its settings, paths and database.

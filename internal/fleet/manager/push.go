@@ -47,6 +47,9 @@ type Push struct {
 	// Agreed goes on past a *releases.WideningError.
 	Agreed bool
 	Wait   rollout.Wait
+
+	// compared are the held doors that the release was compared with.
+	compared []string
 }
 
 // Pushed is how far a release has come.
@@ -77,7 +80,7 @@ func (m *Manager) Push(ctx context.Context, p Push) (Pushed, error) {
 	if err != nil {
 		return Pushed{}, err
 	}
-	if entry, err = m.rejoin(ctx, entry, p.Agreed); err != nil {
+	if entry, p.compared, err = m.rejoin(ctx, entry, p, doors); err != nil {
 		return Pushed{}, err
 	}
 	if len(canaries) > 0 {
@@ -178,7 +181,10 @@ func (m *Manager) offer(ctx context.Context, p Push, entry releases.Entry, doors
 				return fmt.Errorf("%w %s: %w", ErrNotServed, catalog.Path(version), err)
 			}
 		}
-		serial, err := m.announce(ctx, func(s *folder.State) { s.Offer(m.offerOf(version, doors), uint32(p.Spread.Seconds())) })
+		serial, err := m.announce(ctx, func(s *folder.State) {
+			s.Offer(m.offerOf(version, doors), uint32(p.Spread.Seconds()))
+			s.EndHold(slices.DeleteFunc(slices.Clone(p.compared), func(door string) bool { return s.Announcement.For(door).Version != version }))
+		})
 		goal = rollout.HasRelease(version, serial, m.hasModel(ctx, entry.Model))
 		return err
 	})
@@ -186,7 +192,7 @@ func (m *Manager) offer(ctx context.Context, p Push, entry releases.Entry, doors
 }
 
 func (m *Manager) offerOf(version uint64, doors []string) wire.Offer {
-	return wire.Offer{Version: version, URL: m.folder.FileURL(release.FileName(version)), Doors: doors}
+	return wire.Offer{Version: version, URL: m.folder.FileURL(release.FileName(version)), Least: version, Doors: doors}
 }
 
 // announce changes the announcement, publishes it and returns its serial.

@@ -17,7 +17,8 @@ import (
 var ErrRestored = errors.New("the doors have had a release that this folder did not make, as after a restore")
 
 // CheckNotRestored returns ErrRestored if the broker or a door has shown a later
-// release than the folder knows. It then withdraws the folder's own offers.
+// release than the folder knows. It then withdraws the folder's own offers, and
+// holds the doors. It ends the hold of each door that has shown itself not behind.
 func (m *Manager) CheckNotRestored(ctx context.Context) error {
 	if m.link.Err() == nil {
 		m.link.Settle(ctx)
@@ -32,9 +33,31 @@ func (m *Manager) CheckNotRestored(ctx context.Context) error {
 		witness.Offered = max(witness.Offered, door.Report.Version)
 	}
 	state, err := m.folder.CatchUp(ctx, witness)
+	if err == nil {
+		err = m.endHoldOfCurrentDoors(ctx, state)
+	}
 	if err == nil && state.Restored() {
 		return ErrRestored
 	}
+	return err
+}
+
+func (m *Manager) endHoldOfCurrentDoors(ctx context.Context, state *folder.State) error {
+	var current []string
+	for _, door := range m.link.Doors(state.Announcement.Hold.Doors) {
+		if r := door.Report; r != nil && !r.Held && r.Announcement >= state.Announcement.Serial {
+			current = append(current, door.Name)
+		}
+	}
+	if len(current) == 0 {
+		return nil
+	}
+	_, err := m.folder.Update(ctx, func(s *folder.State) error {
+		if s.Announcement.Hold.List == state.Announcement.Hold.List { // or else another program has begun a new hold
+			s.EndHold(current)
+		}
+		return nil
+	})
 	return err
 }
 
@@ -101,38 +124,65 @@ func (m *Manager) catchUpWithDoors(ctx context.Context, agreed bool) (hearsay []
 	return slices.Compact(hearsay), err
 }
 
-// rejoin returns the release to push in place of entry: itself, unless doors have
-// had releases that this folder did not make. Then it makes one that follows
-// those, if that lets in nobody new or the operator has agreed.
-func (m *Manager) rejoin(ctx context.Context, entry releases.Entry, agreed bool) (releases.Entry, error) {
-	state, err := m.link.CatchUp(ctx)
-	if err != nil {
-		return entry, err
+// rejoin returns the release to push in place of entry: itself, unless doors are
+// held, or have had releases that this folder did not make. Then it makes one that
+// follows theirs, if that lets in nobody new or the operator has agreed. It also
+// returns the held doors that it has compared the release with.
+func (m *Manager) rejoin(ctx context.Context, entry releases.Entry, p Push, targets []string) (_ releases.Entry, compared []string, _ error) {
+	if err := ignore(m.CheckNotRestored(ctx), ErrRestored); err != nil {
+		return entry, nil, err
 	}
 	foreign, err := m.withForeignRelease(ctx)
-	if err != nil || len(foreign) == 0 && !state.Restored() {
-		return entry, err
+	if state := m.link.State(); err != nil || len(foreign)+len(state.Announcement.Hold.Doors) == 0 && !state.Restored() {
+		return entry, nil, err
 	}
-	if _, err := m.catchUpWithDoors(ctx, agreed); err != nil {
-		return entry, err
+	state, err := m.Publish(ctx)
+	if err != nil {
+		return entry, nil, err
 	}
-	others, highest := m.foreignReleases(ctx, foreign, state)
-	if len(others) == 0 {
-		return entry, nil
+	m.AskReports(ctx, state.Announcement.Hold.Doors, 0) // so that those which are not behind say so
+	if _, err := m.catchUpWithDoors(ctx, p.Agreed); err != nil {
+		return entry, nil, err
+	}
+	others, highest := m.foreignReleases(ctx, foreign, m.link.State())
+	behind, compared := m.heldReleases(ctx, targets, p.To.Doors)
+	if others = append(others, behind...); len(others) == 0 {
+		return entry, compared, nil
 	}
 	err = m.withCatalog(ctx, func(catalog *releases.Catalog) error {
-		_, err := catalog.Release(ctx, releases.Draft{From: entry.Version, Automatic: true, Succeeds: others, Agreed: agreed, Hold: time.Minute})
+		_, err := catalog.Release(ctx, releases.Draft{From: entry.Version, Automatic: true, Succeeds: others, Agreed: p.Agreed, Hold: time.Minute})
 		entry = catalog.Latest()
 		return err
 	})
 	if err != nil {
-		return entry, err
+		return entry, nil, err
 	}
 	_, err = m.folder.Update(ctx, func(s *folder.State) error {
 		s.Announced = max(s.Announced, highest)
 		return nil
 	})
-	return entry, err
+	return entry, compared, err
+}
+
+// heldReleases describes what the held doors among the targets have, and names
+// them. A door that is offline is left out, unless the operator has named it.
+func (m *Manager) heldReleases(ctx context.Context, targets, named []string) (held []wire.Policy, names []string) {
+	doors := slices.DeleteFunc(m.link.Doors(m.link.State().Announcement.Hold.Doors), func(door link.Status) bool {
+		return len(targets) > 0 && !slices.Contains(targets, door.Name) || !door.Online && !slices.Contains(named, door.Name)
+	})
+	answered, kinds := policies(ctx, m.link, doors, listKindOf), map[listKind]bool{}
+	for _, door := range doors {
+		if policy, ok := answered[door.Name]; ok {
+			held, kinds[listKindOf(*door.Report)] = append(held, policy), true
+		}
+	}
+	for _, door := range doors {
+		names = append(names, door.Name)
+		if r := door.Report; !door.Online || r == nil || r.Digest == nil || r.Refusing != "" || !kinds[listKindOf(*r)] {
+			held = append(held, wire.Policy{}) // anyone may gain there
+		}
+	}
+	return held, names
 }
 
 // foreignReleases describes the releases that this folder did not make, and

@@ -22,7 +22,7 @@ func (m *Manager) Revoke(ctx context.Context, people ...string) (rollout.Goal, e
 // Reinstate undoes Revoke, though not an erasure.
 func (m *Manager) Reinstate(ctx context.Context, people ...string) (rollout.Goal, error) {
 	version, err := m.changeList(ctx, revoked(people, false), func(s *folder.State) error { return s.Reinstate(people) })
-	return rollout.HasRevocations(version), err
+	return rollout.HasOpened(version), err
 }
 
 // revoked returns a test of whether all the people are revoked, or all are not.

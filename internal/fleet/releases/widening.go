@@ -21,7 +21,7 @@ type WideningError struct {
 
 func (e *WideningError) Error() string {
 	var text strings.Builder
-	text.WriteString("The doors have had a release that this folder did not make, as after a restore. This one may let in more:\n")
+	text.WriteString("This folder seems to have been restored, and its release may let in more than the doors do:\n")
 	for _, change := range e.People {
 		fmt.Fprintf(&text, "%s: %s\n", change.Person, strings.Join(change.What, "; "))
 	}
@@ -42,10 +42,15 @@ func (b *build) widening() error {
 		if !sameDefinitions && len(b.next.Rules.HoldOpen) > 0 {
 			reasons["anyone"] = append(reasons["anyone"], "the times at which doors stand open may differ")
 		}
+		opened := opens(theirs.Revocations, b.state.Revocations)
 		for id, person := range b.next.Rules.People {
 			if !b.state.Standing(id).Revoked {
-				reasons[id] = append(reasons[id], widens(theirs.Rules, sameDefinitions, id, person, hands[id], held)...)
+				reasons[id] = slices.Concat(reasons[id], widens(theirs.Rules, sameDefinitions, id, person, hands[id], held), opened(id, person))
 			}
+		}
+		merged := theirs.Revocations.Merge(b.state.Revocations)
+		if slices.ContainsFunc(b.state.DoorNames(), func(door string) bool { return theirs.Revocations.LockdownAt(door).On && !merged.LockdownAt(door).On }) {
+			reasons["anyone"] = append(reasons["anyone"], "a lockdown ends")
 		}
 	}
 	var widened []roster.Change
@@ -58,6 +63,23 @@ func (b *build) widening() error {
 		return nil
 	}
 	return &WideningError{widened}
+}
+
+// opens returns a function that says what our list reinstates of a person that theirs revokes.
+func opens(theirs, ours wire.Revocations) func(id string, person access.Person) []string {
+	_, openings := theirs.Narrow(ours, "")
+	people := openings.Erasures()
+	return func(id string, person access.Person) (what []string) {
+		if people.Of(id).Person != "" {
+			what = append(what, "the doors have them revoked")
+		}
+		for _, entry := range openings.Cards {
+			if slices.Contains(person.Cards, entry.Card) {
+				what = append(what, "the doors have their card "+entry.Card.Masked()+" revoked")
+			}
+		}
+		return what
+	}
 }
 
 // widens says how a person may have more access than another release gives them.

@@ -21,6 +21,25 @@ func HasRevocations(version uint64) Goal {
 	return func(r wire.Report) (Stage, string) { return reached(r.Revocations >= version) }
 }
 
+// Why a door has not obeyed an opening, or taken a release.
+const (
+	Held       = "was behind when this folder was restored, and waits for a push"
+	OpensLater = "reinstates nobody and ends no lockdown until it has its release"
+)
+
+// HasOpened is HasRevocations for a list that reinstates someone or ends a lockdown.
+func HasOpened(version uint64) Goal {
+	return func(r wire.Report) (Stage, string) {
+		switch {
+		case r.Waiting && r.Held:
+			return Waiting, Held
+		case r.Waiting:
+			return Waiting, OpensLater
+		}
+		return reached(r.Revocations >= version)
+	}
+}
+
 // HasErased is reached when the door has carried out a list's erasures.
 func HasErased(version uint64) Goal {
 	return func(r wire.Report) (Stage, string) {

@@ -10,7 +10,23 @@ type Announcement struct {
 	// SpreadSeconds is the longest that a door waits, at random, before it
 	// downloads, to spare a small file server.
 	SpreadSeconds uint32 `json:"spread_seconds,omitempty"`
+	Hold          Hold   `json:"hold,omitzero"`
 }
+
+// Hold follows a restore of the fleet's folder, which may have forgotten whom it
+// shut out since its backup. What it offers could let those people in at a door
+// that is behind it, so such a door takes no release and obeys no opening.
+type Hold struct {
+	// Doors are those that are not yet known to have caught up.
+	Doors []string `json:"doors,omitempty"`
+	// A door is behind if it serves a version below Release, or has yet to obey
+	// all of the revocation list up to the version List.
+	Release uint64 `json:"release"`
+	List    uint64 `json:"list"`
+}
+
+// Names reports whether the hold applies to a door.
+func (h Hold) Names(door string) bool { return slices.Contains(h.Doors, door) }
 
 // Offer is one release, and the doors that are to take it.
 type Offer struct {
@@ -21,6 +37,8 @@ type Offer struct {
 	Whole uint64 `json:"whole,omitempty"`
 	// Base is the release from which a change leads to this one, if any does.
 	Base uint64 `json:"base,omitempty"`
+	// Least is the oldest version that admits nobody whom this one would not.
+	Least uint64 `json:"least,omitempty"`
 	// Doors is empty in an offer to every door.
 	Doors []string `json:"doors,omitempty"`
 }

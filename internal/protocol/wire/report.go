@@ -25,6 +25,10 @@ type Report struct {
 	Update *Update `json:"update,omitempty"`
 	// Announcement is the serial of the newest announcement that the door has seen.
 	Announcement uint64 `json:"announcement,omitempty"`
+	// Waiting says that a reinstatement or the end of a lockdown waits for a release.
+	Waiting bool `json:"waiting,omitempty"`
+	// Held says that the door is behind the announcement's Hold.
+	Held bool `json:"held,omitempty"`
 
 	// Digest is nil in the report of a door that is too old to give one.
 	Digest *Digest `json:"digest,omitempty"`

@@ -10,7 +10,11 @@ import (
 // that merely lacks an entry opens nothing.
 type Revocations struct {
 	// Version rises with each change, though not by one.
-	Version   uint64           `json:"version"`
+	Version uint64 `json:"version"`
+	// Announcement is the serial of the announcement that stood when the list was
+	// made. A door obeys the list's openings only once it has caught up with that.
+	Announcement uint64 `json:"announcement,omitempty"`
+
 	People    []Revocation     `json:"people"`
 	Hands     []HandRemoval    `json:"hands,omitempty"`
 	Cards     []CardRevocation `json:"cards,omitempty"`
@@ -77,7 +81,7 @@ func (r Revocations) LockdownAt(door string) LockdownOrder {
 // about the same thing the later holds, and of two in one version the one that shuts.
 func (r Revocations) Merge(other Revocations) Revocations {
 	return Revocations{
-		Version: max(r.Version, other.Version),
+		Version: max(r.Version, other.Version), Announcement: max(r.Announcement, other.Announcement),
 		People: mergeEntries(r.People, other.People, func(e Revocation) string { return e.Person }, func(a, b Revocation) Revocation {
 			erased := max(a.Erased, b.Erased)
 			if b.Changed > a.Changed || b.Changed == a.Changed && b.Revoked {

@@ -102,7 +102,7 @@ func TestFreshAndGoldenBackupsRestore(t *testing.T) {
 		if d.Store.Decide(access.Request{Person: "ada", Time: made, ClockTrusted: true}).Allowed {
 			t.Error("a fleet's door served before it had the list of removals")
 		}
-		must(t, errors.Join(d.Store.ApplyRevocations(wire.Revocations{}, true), d.Store.Announce(1, 3)))
+		must(t, errors.Join(d.Store.ApplyRevocations(wire.Revocations{}, true), d.Store.Announce(wire.Announcement{Serial: 1, Offers: []wire.Offer{{Version: 3}}})))
 		if decision := d.Store.Decide(access.Request{Person: "ada", Time: made, ClockTrusted: true}); !decision.Allowed || decision.Name != "Ada Lovelace" || d.Store.Gallery().Len() != 2 {
 			t.Errorf("%+v, with %d hands", decision, d.Store.Gallery().Len())
 		}

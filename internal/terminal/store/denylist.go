@@ -31,12 +31,11 @@ type denylist struct {
 	// Lost says that the Lockdown stands in for a store that was lost whole.
 	Lost bool `json:"lost,omitempty"`
 
-	// List is every list of the fleet's that the door has seen, merged.
+	// List is every list of the fleet's that the door has seen, merged, less the Openings.
 	List wire.Revocations `json:"list,omitzero"`
 	Site string           `json:"site,omitempty"`
 	// SiteKeys are the signing keys that the door has trusted. The last is the present one.
-	SiteKeys     []minisign.PublicKey `json:"site_keys,omitempty"`
-	Announcement uint64               `json:"announcement,omitempty"`
+	SiteKeys []minisign.PublicKey `json:"site_keys,omitempty"`
 	// HeardFleet says that this board has had the list from its source. After
 	// a restore on one that has not, hands are refused until the list and the
 	// announced release arrive.
@@ -44,6 +43,7 @@ type denylist struct {
 	AwaitFleet   bool `json:"await_fleet,omitempty"`
 	AwaitRelease bool `json:"await_release,omitempty"`
 
+	announced
 	times
 	manifest
 	format1

@@ -81,14 +81,16 @@ func containsKey(keys []minisign.PublicKey, key minisign.PublicKey) bool {
 }
 
 // Enforce merges a list of the fleet's, whose signature has been checked, into
-// the one in force. It leaves saving to Sync, after which Run erases. Current
-// says that the list has just come from its source, and not from an old file.
+// the one in force, though its openings may have to wait. It leaves saving to
+// Sync, after which Run erases. Current says that the list has just come from
+// its source, and not from an old file.
 func (s *Store) Enforce(list wire.Revocations, current bool) {
 	s.denylist.change(func(d *denylist) {
 		if current && list.Version >= d.List.Version {
+			d.AwaitRelease = d.AwaitRelease || d.AwaitFleet && list.Announcement > d.Announcement
 			d.HeardFleet, d.AwaitFleet = true, false
 		}
-		d.mergeList(list)
+		d.takeList(list, s.options.Door, s.service.Load().version)
 	})
 }
 
@@ -100,23 +102,3 @@ func (s *Store) ApplyRevocations(list wire.Revocations, current bool) error {
 
 // Revocations returns the fleet's list as it is in force. Do not change it.
 func (s *Store) Revocations() wire.Revocations { return s.denylist.now().List }
-
-// Announce notes the fleet's announcement, which offers this door a version.
-// It refuses one that is older than any it has seen, before a restart too.
-func (s *Store) Announce(serial, version uint64) (err error) {
-	before := s.denylist.now()
-	s.denylist.change(func(d *denylist) {
-		if serial < d.Announcement {
-			err = fmt.Errorf("announcement %d is older than %d, which the door has", serial, d.Announcement)
-			return
-		}
-		d.Announcement = serial
-		// A restored manager withdraws its offers, so the lack of one does not show that the door's release is current.
-		served := s.service.Load().version
-		d.AwaitRelease = d.AwaitRelease && (version > served || version == 0 && served > 0)
-	})
-	if s.denylist.now() != before {
-		s.wake.Send()
-	}
-	return err
-}

@@ -253,10 +253,10 @@ func TestFleetsOrdersThatOutlastARestart(t *testing.T) {
 	options := fleetDoor(t, m)
 	r, first, second := Open(options), listedRelease(t, 1, []string{"ada"}), listedRelease(t, 2, []string{"ada", "bea"})
 	first.ID, second.ID = "one", "two"
-	must(t, errors.Join(r.Announce(7, 1), r.Install(first)))
+	must(t, errors.Join(r.Announce(offer(7, 1)), r.Install(first)))
 
 	r = Open(options)
-	if r.Announce(6, 2) == nil || !errors.Is(r.Install(second), ErrOtherHistory) {
+	if r.Announce(offer(6, 2)) == nil || !errors.Is(r.Install(second), ErrOtherHistory) {
 		t.Error("an old announcement, or a release of another history, was taken")
 	}
 	second.Follows = []string{"one"}

@@ -32,6 +32,8 @@ type manifest struct {
 	// Release is the highest version ever installed, and ReleaseID its ID.
 	Release   uint64 `json:"release,omitempty"`
 	ReleaseID string `json:"release_id,omitempty"`
+	// ReleaseList is the version of the fleet's list that came with that release.
+	ReleaseList uint64 `json:"release_list,omitempty"`
 }
 
 type fileEntry struct {

@@ -48,6 +48,8 @@ func (s *Store) Install(r Release) error {
 	switch {
 	case r.Version <= old.version || r.Version < d.Release:
 		return fmt.Errorf("%w: it has version %d, and the door has had %d", ErrNotNewer, r.Version, max(old.version, d.Release))
+	case d.held(old.version):
+		return errHeld
 	case r.Gallery.Settings() != old.gallery.Settings():
 		return ErrSettings
 	case r.ID != "" && d.ReleaseID != "" && r.ID != d.ReleaseID && !slices.Contains(r.Follows, d.ReleaseID):
@@ -57,6 +59,8 @@ func (s *Store) Install(r Release) error {
 	stored := storedRelease{gallery: r.Gallery.Clone(), summary: summary{
 		rules: r.Rules, releaseIndex: releaseIndex{Version: r.Version, Revocations: r.Revocations.Version, Settled: r.Settled},
 	}}
+	d = d.clone()
+	d.mergeList(d.Openings.OpenedBy(stored.Revocations)) // or the hands of someone erased and since reinstated would go
 	missed := missedBy(r.Revocations, d.List).Erasures()
 	stored.keep(func(hand wire.HandRef) bool {
 		return !d.erases(hand, stored.Revocations) && !missed.Covers(hand.Person, hand.Hand, 0)
@@ -71,14 +75,17 @@ func (s *Store) Install(r Release) error {
 				b.remove(name)
 			}
 		}
-		b.Release, b.ReleaseID = r.Version, r.ID
+		b.Release, b.ReleaseID, b.ReleaseList = r.Version, r.ID, r.Revocations.Version
 		return cmp.Or(b.saveRelease(stored), b.saveSummary(stored.summary))
 	})
 	if err != nil {
 		return err
 	}
 	s.swap(next)
-	s.denylist.change(func(d *denylist) { d.AwaitRelease = false })
+	s.denylist.change(func(d *denylist) {
+		d.AwaitRelease = false
+		d.obeyOpenings(s.options.Door, r.Version)
+	})
 	return nil
 }
 

@@ -35,6 +35,7 @@ func (s *Store) Report() wire.Report {
 	}
 	report := wire.Report{
 		Key: wire.KeyName(saved.siteKey().ID()), Revocations: saved.List.Version, Erased: v.erased.Version, Announcement: d.Announcement,
+		Waiting: d.Openings.Entries() > 0, Held: d.held(v.version),
 		Version: v.version, ReleaseID: d.ReleaseID, Digest: new(cached.digest), LocalLockdown: d.Lockdown,
 		LocalHands: v.localHands, LocalChanges: cached.localChanges, LocalLimits: cached.localLimits, LocalRemovals: len(d.RemovedHands),
 	}

@@ -52,7 +52,7 @@ func TestRestoredFleetDoorWaitsForTheCurrentList(t *testing.T) {
 	r, _ := doorWith(t)
 	restore(t, r, snapshotOf(t, old))
 	must(t, r.ApplyRevocations(list(5), true))
-	must(t, r.Announce(1, 1))
+	must(t, r.Announce(offer(1, 1)))
 	expectReason(t, r, "bea", access.Unavailable) // until the announced release is here
 
 	r, dir := doorWith(t)
@@ -124,8 +124,8 @@ func TestRestoredFleetDoorKeepsWaitingWhileNothingIsOffered(t *testing.T) {
 	r, _ := doorWith(t)
 	restore(t, r, snapshotOf(t, old))
 	must(t, r.ApplyRevocations(list(5), true))
-	must(t, r.Announce(1, 0))
+	must(t, r.Announce(offer(1, 0)))
 	expectReason(t, r, "bea", access.Unavailable)
-	must(t, r.Announce(2, 1))
+	must(t, r.Announce(offer(2, 1)))
 	expectAdmitted(t, r, "bea")
 }

@@ -90,6 +90,7 @@ func Open(options Options) *Store {
 	s := &Store{options: options, opened: time.Now(), wake: task.NewWakeup(), changing: make(chan struct{}, 1)}
 	s.denylist = openDenylist(options.Dir, options.State, s.notify)
 	s.readMembership()
+	s.denylist.change(func(d *denylist) { d.obeyOpenings(options.Door, d.Release) }) // in case the power failed within Install
 	s.key.Store(readKey(options.Dir, s.denylist.now().Files))
 	loaded := s.load()
 	s.learned.load(s.files())

@@ -106,7 +106,7 @@ func (u *Updater) Announce(message []byte) error {
 	if err := u.Verify(message, "", &announcement); err != nil {
 		return err
 	}
-	if err := u.Store.Announce(announcement.Serial, announcement.For(u.Member.Door).Version); err != nil {
+	if err := u.Store.Announce(announcement); err != nil {
 		return wire.Refuse(wire.OlderVersion, "%v", err)
 	}
 	u.mu.Lock()
