@@ -19,6 +19,15 @@ type benchPursuitCmd struct {
 	Threads int     `default:"1" placeholder:"N" help:"Threads that share one pursuit (default: ${default})."`
 }
 
+func (*benchPursuitCmd) Help() string {
+	return `For each signal it finds the fewest sweeps that come within the gap, and prints the median time of nine such pursuits, each from zero.
+
+dictionary.f32 holds up to 256 filters of 8×8 and unit length, and signals.f32 the signals, both row after row as little-endian float32. problem.json gives their sizes, and the least objective of each signal:
+
+  {"filters": 81, "patch": 8, "height": 64, "width": 80,
+   "lambda": 0.8, "optimum": [252.3, 240.1]}`
+}
+
 func (c *benchPursuitCmd) Validate() error {
 	switch {
 	case !(c.Gap > 0):

@@ -1,10 +1,3 @@
-// Package kernel holds the few loops in which recognition spends its time.
-// Slices of numbers go in and come out; the loops allocate and keep nothing.
-//
-// Each has three forms: AVX2 with FMA, NEON for Cortex-A53 upward, and a twin
-// in Go that defines it. The twin runs on other processors and under the build
-// tag noasm. Integer results are the same in every form; sums of floats differ
-// by rounding.
 package kernel
 
 import "math/bits"
