@@ -11,6 +11,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync"
 
 	"veind/internal/fleet/manager"
@@ -89,6 +90,9 @@ func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("X-Content-Type-Options", "nosniff")
 	c.handler.ServeHTTP(w, r)
 }
+
+// Routes returns the patterns of the pages and forms that need a login.
+func (c *Console) Routes() []string { return slices.Clone(c.patterns) }
 
 // Close calls off the enrolments under way.
 func (c *Console) Close() {

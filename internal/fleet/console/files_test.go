@@ -69,7 +69,7 @@ func TestAStaffListIsMappedOnce(t *testing.T) {
 	}
 
 	large := c.upload("/staff-list/upload", "large.csv", bytes.Repeat([]byte("x"), sheet.MaxSize+1)).is(http.StatusRequestEntityTooLarge)
-	if !strings.Contains(large.beside("upload-file"), "16 MB") {
+	if !strings.Contains(large.beside("upload-file"), "32 MB") {
 		t.Error(large.beside("upload-file"))
 	}
 }

@@ -72,7 +72,7 @@ func TestWhatIsInDoubtIsRefused(t *testing.T) {
 		"id,status\nada,\n":                              `status ""`,
 		"id,to\nada,2026-01-31\nid,name,to\nbo,Bo,\n":    "line 3: a second table",
 		"PK\x03\x04": "not an .xlsx workbook",
-		"id\n" + strings.Repeat("x\n", MaxRows+1): "more than 50000 rows",
+		"id\n" + strings.Repeat("x\n", MaxRows+1): "more than 150000 rows",
 		"id,until,valid_to\nada\n":                "mean the same",
 		"id\nada\n\nada\n":                        `line 4: "ada" is on line 2 too`,
 		"id,name\n,Ada\n":                         "line 2: the row has no id",
@@ -183,14 +183,22 @@ func TestWorkbook(t *testing.T) {
 			_, err := book.NewSheet("Temps")
 			return errors.Join(err, book.SetCellStr("Temps", "A1", "id"))
 		},
-		"at most 16 MB": func(book *excelize.File) error {
-			book.Pkg.Store("xl/media/padding.bin", make([]byte, MaxSize))
-			return nil
-		},
 	} {
 		if _, err := read(change); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestWorkbookThatUnpacksPastTheLimit(t *testing.T) {
+	var file bytes.Buffer
+	packed := zip.NewWriter(&file)
+	_, err := packed.CreateRaw(&zip.FileHeader{Name: "xl/padding.bin", Method: zip.Deflate, UncompressedSize64: maxUnpacked + 1})
+	if err := errors.Join(err, packed.Close()); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Read(&file, Mapping{}); err == nil || !strings.Contains(err.Error(), "at most 128 MB: it unpacks to more") {
+		t.Errorf("got %v", err)
 	}
 }
 

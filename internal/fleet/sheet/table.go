@@ -16,10 +16,13 @@ import (
 
 // The limits of a file.
 const (
-	// MaxSize is in bytes, and holds for a workbook's unpacked size too.
-	MaxSize    = 16 << 20
-	MaxRows    = 50_000
-	MaxColumns = 200
+	// MaxSize is in bytes. A workbook may unpack to maxUnpacked, since its markup outweighs its text.
+	MaxSize     = 32 << 20
+	maxUnpacked = 128 << 20
+	MaxRows     = 150_000
+	MaxColumns  = 200
+	// maxCells bounds the memory for a file that is both long and wide.
+	maxCells = 10_000_000
 	// maxTitleRows is how many rows may stand above the headings.
 	maxTitleRows = 20
 )
@@ -36,6 +39,7 @@ var (
 type table struct {
 	headings []string
 	records  []record
+	cells    int
 	// unterminated says that the last row has no line end.
 	unterminated bool
 }
@@ -77,6 +81,9 @@ func (t *table) add(r record) error {
 		return nil
 	case len(t.records) == MaxRows:
 		return errTooManyRows
+	}
+	if t.cells += len(r.cells); t.cells > maxCells {
+		return fmt.Errorf("it has more than %d cells: leave out the columns that are not needed", maxCells)
 	}
 	t.records = append(t.records, r)
 	return nil

@@ -27,7 +27,7 @@ type workbook struct {
 func readWorkbook(raw []byte, m Mapping) (*table, error) {
 	book, sheets, err := openWorkbook(raw)
 	if err != nil {
-		return nil, fmt.Errorf("it is not an .xlsx workbook that unpacks to at most %d MB: %w", MaxSize>>20, err)
+		return nil, fmt.Errorf("it is not an .xlsx workbook that unpacks to at most %d MB: %w", maxUnpacked>>20, err)
 	}
 	var best worksheet
 	bestScore := 0
@@ -58,8 +58,8 @@ func openWorkbook(raw []byte) (*workbook, []worksheet, error) {
 	var unpacked uint64
 	for _, file := range files.File {
 		// Package zip holds each file to the size that it declares.
-		if unpacked += min(file.UncompressedSize64, MaxSize+1); unpacked > MaxSize {
-			return nil, nil, errTooLarge
+		if unpacked += min(file.UncompressedSize64, maxUnpacked+1); unpacked > maxUnpacked {
+			return nil, nil, errors.New("it unpacks to more")
 		}
 	}
 	book := &workbook{files: files}

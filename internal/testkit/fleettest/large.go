@@ -45,7 +45,7 @@ func LargeSite(b *testing.B) string {
 	})
 	Must(b, err)
 	Must(b, f.DB.Update(b.Context(), func(tx *database.Tx) error {
-		return errors.Join(roster.Replace(tx, largeRules()), generateEvents(tx), generatePassages(tx))
+		return errors.Join(roster.Replace(tx, largeRules()), AddEvents(tx, LargeEvents, LargePeople))
 	}))
 	Must(b, os.WriteFile(finished, nil, 0o600))
 	return dir
@@ -66,8 +66,13 @@ func largeRules() *access.Rules {
 	return rules
 }
 
+// AddEvents archives a year of events and passages, for people named as at a LargeSite.
+func AddEvents(tx *database.Tx, events, people int) error {
+	return errors.Join(generateEvents(tx, int64(events), people), generatePassages(tx))
+}
+
 // generateEvents gives each door identifications, of which one in nine is denied, and now and then an alarm.
-func generateEvents(tx *database.Tx) error {
+func generateEvents(tx *database.Tx, events int64, people int) error {
 	const year = 365 * 24 * time.Hour
 	return errors.Join(tx.Exec("PRAGMA cache_size = -200000"), tx.Exec(`
 		WITH RECURSIVE counter (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM counter WHERE i + 1 < ?1),
@@ -79,7 +84,7 @@ func generateEvents(tx *database.Tx) error {
 			format('{"epoch":"0123456789abcdef","seq":%d,"time":"%s","type":"%s","result":"%s","person":"%s","name":"Sample Person","hand":"right"}',
 				seq, strftime('%FT%TZ', second, 'unixepoch'), type, result, person)
 		FROM generated`,
-		LargeEvents, LargeDoors, LargePeople, time.Now().Add(-year).UnixMicro(), year.Microseconds()/LargeEvents))
+		events, LargeDoors, people, time.Now().Add(-year).UnixMicro(), year.Microseconds()/events))
 }
 
 // generatePassages makes every grant a passage, so that each person uses three of twelve areas.
