@@ -35,7 +35,8 @@ const (
 // number of pursuits may share it.
 type Dictionary struct {
 	filters []float32
-	bank    *kernel.Bank
+	// bank holds the filters for screening, and coarse the same at half their height, or nil.
+	bank, coarse *kernel.Bank
 	// spaced holds the filters with rows of zeros around each. Read from an
 	// offset, it gives a filter whose top or bottom is cut off.
 	spaced []float32
@@ -65,8 +66,38 @@ func NewDictionary(filters []float32) (*Dictionary, error) {
 			e[r+1][c+1] = v*v + e[r][c+1] + e[r+1][c] - e[r][c]
 		}
 	}
-	d.bank = kernel.NewBank(d.filters)
+	d.bank, d.coarse = kernel.NewBank(d.filters, Side), coarseBank(d.filters)
 	return d, nil
+}
+
+// coarseBank adds up each two rows of the filters, and scales them to unit length again.
+// It returns nil if they are not smooth enough to be known by that.
+func coarseBank(filters []float32) *kernel.Bank {
+	const leastKept = 0.7 // of the energy; noise keeps 0.5, and filters learned from veins over 0.85
+	halved := make([]float32, len(filters)/2)
+	addRowPairs(halved, filters, Side)
+	var kept float32
+	for filter := range slices.Chunk(halved, Area/2) {
+		energy := kernel.Dot(filter, filter)
+		kept += energy / 2
+		// A filter that has lost most of itself stays short, or its remnant would win too often.
+		scale := float32(1 / math.Sqrt(float64(max(energy, 2*leastKept))))
+		for i := range filter {
+			filter[i] *= scale
+		}
+	}
+	if kept < leastKept*float32(len(filters)/Area) {
+		return nil
+	}
+	return kernel.NewBank(halved, Side/2)
+}
+
+// addRowPairs fills sums with the sum of an image's first and second row, of its third and fourth, and so on.
+func addRowPairs(sums, image []float32, width int) {
+	for at := 0; at < len(sums); at += width {
+		copy(sums[at:at+width], image[2*at:])
+		kernel.AddScaled(sums[at:at+width], 1, image[2*at+width:])
+	}
 }
 
 func spacedAt(filter int) int { return gap + filter*(Area+gap) }

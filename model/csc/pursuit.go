@@ -26,7 +26,7 @@ type Coefficient struct {
 // every filter of a needle in 8-bit arithmetic, and nominates the one that correlates
 // best with the residual. Descent solves equation 5 in full precision, but only
 // for the nominated and the non-zero. A sweep screens each of the 64 layers
-// once, 16 to a step, and descends after each step.
+// once, 16 to a step, and descends after each step. The first steps screen coarsely.
 type Pursuit struct {
 	rows, cols int
 	// field holds the residual inside a margin of zeros. A needle's row and
@@ -72,16 +72,25 @@ func (p *Pursuit) Code(d *Dictionary, signal []float32, lambda float32, sweeps i
 	p.run()
 }
 
+// earlySteps is the longest that λ takes to fall.
+const earlySteps = 3 * stepsPerSweep
+
 // lambdaAt starts high and falls to λ in the last step. Strong features thus
 // get their best filters before weak ones are coded, which saves a quarter of the work.
 func (p *Pursuit) lambdaAt(step int) float32 {
-	const (
-		excess = 1.6 // the first step uses (1 + excess)·λ
-		sweeps = 3   // the longest that the fall takes
-	)
-	last := min(p.sweeps, sweeps)*stepsPerSweep - 1
+	const excess = 2 // the first step uses (1 + excess)·λ
+	last := min(p.sweeps*stepsPerSweep, earlySteps) - 1
 	left := float32(max(last-step, 0)) / float32(last)
 	return p.lambda * (1 + excess*left*left)
+}
+
+// choosiness is the multiple of λ that a correlation must exceed to be nominated.
+// Early on, one that barely exceeds λ is nearly always dropped again.
+func choosiness(step int) float32 {
+	if step < earlySteps {
+		return 1.05
+	}
+	return 1
 }
 
 // row returns one row of the residual, without its margin.

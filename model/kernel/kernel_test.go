@@ -141,7 +141,7 @@ func TestHammingEqualsItsTwin(t *testing.T) {
 func TestDescendEqualsItsTwin(t *testing.T) {
 	const rows, stride, filters = 20, 29, 5
 	random := seeded()
-	got := Field{Residual: floats(random, rows*stride), Weights: unitFilters(random, filters), Mask: make([]float32, stride), Stride: stride}
+	got := Field{Residual: floats(random, rows*stride), Weights: unitFilters(random, filters, Side), Mask: make([]float32, stride), Stride: stride}
 	for col := 3; col < stride-3; col++ {
 		got.Mask[col] = 1
 	}

@@ -26,6 +26,8 @@ const (
 // Bank is a set of filters rounded to bytes, to find quickly which one fits a
 // patch best. A correlation is off by about 0.5% of the patch's length.
 type Bank struct {
+	// rows is the height of a filter. Its width is Side.
+	rows int
 	// pairs holds, for each group of filters, each two neighbouring taps of
 	// each filter. They stand twice, since 32 bits are the cheapest to broadcast.
 	pairs [][4]int8
@@ -35,15 +37,16 @@ type Bank struct {
 	level int
 }
 
-// NewBank rounds filters of unit length, Area values each.
-func NewBank(filters []float32) *Bank {
-	n := (len(filters)/Area + group - 1) / group * group
-	b := &Bank{pairs: make([][4]int8, n*Area/2), start: make([]uint32, n), level: Zero - 1}
-	for k := range len(filters) / Area {
+// NewBank rounds filters of at most unit length. Each has so many rows, from 1 to Side.
+func NewBank(filters []float32, rows int) *Bank {
+	taps := rows * Side
+	n := (len(filters)/taps + group - 1) / group * group
+	b := &Bank{rows: rows, pairs: make([][4]int8, n*taps/2), start: make([]uint32, n), level: Zero - 1}
+	for k := range len(filters) / taps {
 		sum, magnitude := 0, 0
-		for tap, v := range filters[k*Area:][:Area] {
+		for tap, v := range filters[k*taps:][:taps] {
 			w := int(math.RoundToEven(float64(v * weightScale)))
-			pair := &b.pairs[pairAt(k, tap/2)]
+			pair := &b.pairs[b.pairAt(k, tap/2)]
 			pair[tap%2], pair[tap%2+2] = int8(w), int8(w)
 			sum += w
 			magnitude += max(w, -w)
@@ -54,7 +57,9 @@ func NewBank(filters []float32) *Bank {
 	return b
 }
 
-func pairAt(filter, pair int) int { return (filter/group*Area/2+pair)*group + filter%group }
+func (b *Bank) pairAt(filter, pair int) int {
+	return (filter/group*b.rows*Side/2+pair)*group + filter%group
+}
 
 // Quantise rounds x to pixels as fine as Screen can take, and returns the score
 // that stands for a correlation of one. x must hold no NaN.
@@ -85,10 +90,10 @@ type Peaks struct {
 // Screen correlates every filter with the patches whose top left corners are
 // pixels[0], pixels[2] and so on. Rows are stride bytes apart.
 func (b *Bank) Screen(peaks *Peaks, pixels []uint8, stride int) {
-	_ = pixels[(Side-1)*stride+ScreenWidth-1]
+	_ = pixels[(b.rows-1)*stride+ScreenWidth-1]
 	*peaks = Peaks{}
 	if vector() {
-		screenVector(peaks, &pixels[0], stride, &b.pairs[0], &b.start[0], len(b.start))
+		screenVector(peaks, &pixels[0], stride, &b.pairs[0], &b.start[0], len(b.start), b.rows)
 		return
 	}
 	b.screenGo(peaks, pixels, stride)
@@ -100,13 +105,13 @@ func (b *Bank) Screen(peaks *Peaks, pixels []uint8, stride int) {
 func (b *Bank) screenGo(peaks *Peaks, pixels []uint8, stride int) {
 	const ones = 0x0001_0001_0001_0001
 	for lane := 0; lane < Lanes; lane += 4 {
-		var taps [Area / 2][2]uint64
+		taps := make([][2]uint64, b.rows*Side/2, Area/2)
 		for i := range taps {
 			word := binary.LittleEndian.Uint64(pixels[i/(Side/2)*stride+i%(Side/2)*2+2*lane:])
 			taps[i] = [2]uint64{word&(0xff*ones) - Zero*ones, word>>8&(0xff*ones) - Zero*ones}
 		}
 		for k := range b.start {
-			pairs := b.pairs[pairAt(k, 0):][:(len(taps)-1)*group+1]
+			pairs := b.pairs[b.pairAt(k, 0):][:(len(taps)-1)*group+1]
 			sums := uint64(0x8000 * ones)
 			for i := range taps {
 				sums += taps[i][0]*uint64(pairs[i*group][0]) + taps[i][1]*uint64(pairs[i*group][1])

@@ -85,8 +85,8 @@ loop:
 	VMOVDQU Y9, (Peaks_Score+at)(DI);   \
 	VMOVDQU Y10, (Peaks_Filter+at)(DI)
 
-// func screenVector(peaks *Peaks, pixels *uint8, stride int, pairs *[4]int8, start *uint32, n int)
-TEXT ·screenVector(SB), NOSPLIT, $0-48
+// func screenVector(peaks *Peaks, pixels *uint8, stride int, pairs *[4]int8, start *uint32, n, rows int)
+TEXT ·screenVector(SB), NOSPLIT, $0-56
 	MOVQ  peaks+0(FP), DI
 	MOVQ  pixels+8(FP), SI
 	MOVQ  stride+16(FP), DX
@@ -100,7 +100,7 @@ group:
 	START(4, Y3, Y4, Y5)
 	START(8, Y6, Y7, Y8)
 	MOVQ SI, AX
-	MOVQ $const_Side, CX
+	MOVQ rows+48(FP), CX
 
 row:
 	TAPS(0)

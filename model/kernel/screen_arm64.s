@@ -126,8 +126,8 @@ loop:
 	VBIT V11.B16, V7.B16, V4.B16;  \
 	VBIT V13.B16, V7.B16, V5.B16
 
-// func screenVector(peaks *Peaks, pixels *uint8, stride int, pairs *[4]int8, start *uint32, n int)
-TEXT ·screenVector(SB), NOSPLIT, $0-48
+// func screenVector(peaks *Peaks, pixels *uint8, stride int, pairs *[4]int8, start *uint32, n, rows int)
+TEXT ·screenVector(SB), NOSPLIT, $0-56
 	MOVD peaks+0(FP), R0
 	MOVD pixels+8(FP), R1
 	MOVD stride+16(FP), R2
@@ -148,7 +148,7 @@ group:
 	START(V20, V21, V22, V23, V24, V25)
 	START(V26, V27, V28, V29, V30, V31)
 	MOVD R1, R7
-	MOVD $const_Side, R8
+	MOVD rows+48(FP), R8
 	CBNZ R11, sdot
 
 row:

@@ -7,9 +7,9 @@ import (
 	"testing"
 )
 
-func unitFilters(random *rand.Rand, n int) []float32 {
-	filters := floats(random, n*Area)
-	for filter := range slices.Chunk(filters, Area) {
+func unitFilters(random *rand.Rand, n, rows int) []float32 {
+	filters := floats(random, n*rows*Side)
+	for filter := range slices.Chunk(filters, rows*Side) {
 		length := float32(math.Sqrt(float64(dotGo(filter, filter))))
 		for i := range filter {
 			filter[i] /= length
@@ -20,7 +20,7 @@ func unitFilters(random *rand.Rand, n int) []float32 {
 
 func TestQuantiseEqualsItsTwin(t *testing.T) {
 	random := seeded()
-	bank := NewBank(unitFilters(random, 3))
+	bank := NewBank(unitFilters(random, 3, Side), Side)
 	for n := 1; n < 100; n++ {
 		x, got, want := floats(random, n), make([]uint8, n+1), make([]uint8, n+1)
 		bank.Quantise(got, x)
@@ -32,10 +32,11 @@ func TestQuantiseEqualsItsTwin(t *testing.T) {
 }
 
 // screen checks Screen against its twin, and against exact correlations.
-func screen(t *testing.T, filters, image []float32) {
+func screen(t *testing.T, filters, image []float32, rows int) {
 	t.Helper()
 	const tolerance = 0.15 // for pixels up to about 4, and patches of length 8
-	bank, stride, pixels := NewBank(filters), len(image)/Side, make([]uint8, len(image))
+	bank, stride, pixels := NewBank(filters, rows), len(image)/rows, make([]uint8, len(image))
+	taps := rows * Side
 	unit := bank.Quantise(pixels, image)
 	var got, want Peaks
 	got.Score[0], got.Filter[0] = math.MaxInt16, 1 // left from an earlier call
@@ -45,9 +46,9 @@ func screen(t *testing.T, filters, image []float32) {
 		t.Fatalf("got %v, the twin %v", got, want)
 	}
 	for lane := range Lanes {
-		exact := make([]float32, len(filters)/Area)
+		exact := make([]float32, len(filters)/taps)
 		for i, w := range filters {
-			exact[i/Area] += w * image[i%Area/Side*stride+i%Side+2*lane]
+			exact[i/taps] += w * image[i%taps/Side*stride+i%Side+2*lane]
 		}
 		best, score, chosen := maxAbsGo(exact), float32(got.Score[lane])/unit, exact[got.Filter[lane]]
 		if max(score-best, best-score) > tolerance || max(chosen, -chosen) < best-2*tolerance {
@@ -59,7 +60,9 @@ func screen(t *testing.T, filters, image []float32) {
 func TestScreenFindsTheBestFilter(t *testing.T) {
 	random := seeded()
 	for _, n := range []int{1, 2, 3, 4, 5, 81, 256} {
-		screen(t, unitFilters(random, n), floats(random, Side*(ScreenWidth+n%3)))
+		for _, rows := range []int{1, Side / 2, Side} {
+			screen(t, unitFilters(random, n, rows), floats(random, rows*(ScreenWidth+n%3)), rows)
+		}
 	}
 }
 
@@ -68,15 +71,15 @@ func TestScreenAtItsLimits(t *testing.T) {
 	spike[5] = -1
 	for _, level := range []float32{1, -1, 0} {
 		image := slices.Repeat([]float32{level}, Side*ScreenWidth)
-		screen(t, spike, image)
-		screen(t, slices.Concat(spike, flat, flat, flat, flat), image) // the first of equals wins
+		screen(t, spike, image, Side)
+		screen(t, slices.Concat(spike, flat, flat, flat, flat), image, Side) // the first of equals wins
 	}
 }
 
 func BenchmarkScreen(b *testing.B) {
 	const filters = 81
 	random := seeded()
-	bank, pixels := NewBank(unitFilters(random, filters)), make([]uint8, Side*ScreenWidth)
+	bank, pixels := NewBank(unitFilters(random, filters, Side), Side), make([]uint8, Side*ScreenWidth)
 	bank.Quantise(pixels, floats(random, len(pixels)))
 	var peaks Peaks
 	for b.Loop() {

@@ -28,7 +28,7 @@ func dotInt8Vector(row, probe *int8, n int) int32
 func quantiseVector(pixels *uint8, x *float32, n int, scale float32)
 
 //go:noescape
-func screenVector(peaks *Peaks, pixels *uint8, stride int, pairs *[4]int8, start *uint32, n int)
+func screenVector(peaks *Peaks, pixels *uint8, stride int, pairs *[4]int8, start *uint32, n, rows int)
 
 //go:noescape
 func descendVector(atoms *Atom, n int, residual *float32, stride int, weights, mask *float32, lambda float32)
