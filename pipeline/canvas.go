@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"image"
+	"unsafe"
 
 	"gocv.io/x/gocv"
 )
@@ -12,30 +13,38 @@ type canvas[T uint8 | float32] struct {
 	mat  gocv.Mat
 	pix  []T
 	size image.Point
+	// store owns that memory, and bytes is all of it. It outlasts a change of
+	// size, since a crop has another size in every frame.
+	store gocv.Mat
+	bytes []byte
 }
 
-// resize gives the canvas a size, which must not be empty. It keeps its memory
+// resize gives the canvas a size, which must not be empty. It keeps its picture
 // if it has that size already, and is otherwise undefined.
 func (c *canvas[T]) resize(size image.Point) {
 	if size == c.size {
 		return
 	}
-	c.close()
-	c.size = size
-	// The errors are for a Mat of another type or with gaps, which these are not.
-	switch pix := any(&c.pix).(type) {
-	case *[]uint8:
-		c.mat = gocv.NewMatWithSize(size.Y, size.X, gocv.MatTypeCV8U)
-		*pix, _ = c.mat.DataPtrUint8()
-	case *[]float32:
-		c.mat = gocv.NewMatWithSize(size.Y, size.X, gocv.MatTypeCV32F)
-		*pix, _ = c.mat.DataPtrFloat32()
+	kind, n := gocv.MatTypeCV8U, size.X*size.Y
+	if _, float := any(T(0)).(float32); float {
+		kind, n = gocv.MatTypeCV32F, 4*n
 	}
+	// The errors are for a Mat that is empty, of another type or with gaps, which these are not.
+	if n > len(c.bytes) {
+		c.close()
+		c.store = gocv.NewMatWithSize(1, n, gocv.MatTypeCV8U)
+		c.bytes, _ = c.store.DataPtrUint8()
+	} else {
+		c.mat.Close()
+	}
+	c.mat, _ = gocv.NewMatFromBytes(size.Y, size.X, kind, c.bytes[:n])
+	c.pix, c.size = unsafe.Slice((*T)(unsafe.Pointer(&c.bytes[0])), size.X*size.Y), size
 }
 
 func (c *canvas[T]) close() {
-	if c.pix != nil {
+	if c.bytes != nil {
 		c.mat.Close()
+		c.store.Close()
 	}
 	*c = canvas[T]{}
 }

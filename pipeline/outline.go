@@ -68,17 +68,17 @@ func (o outline) edges(in axes, from, to float64) (least, greatest profile) {
 	// In these axes, Y counts the samples.
 	grid := axes{in.at(0, from), in.across, in.along.times((to - from) / (samples - 1))}.inverse()
 	last := grid.at(o[len(o)-1].X, o[len(o)-1].Y)
+	next := samplesBefore(last.Y)
 	for _, p := range o {
 		a, b := last, grid.at(p.X, p.Y)
-		last = b
-		if a.Y > b.Y {
-			a, b = b, a
-		}
-		if !(b.Y > 0 && a.Y < samples) { // so written as to skip NaN too
+		i, end := next, samplesBefore(b.Y)
+		last, next = b, end
+		if i == end {
 			continue
 		}
-		for i := int(math.Ceil(max(a.Y, 0))); i < samples && float64(i) < b.Y; i++ {
-			x := a.X + (b.X-a.X)*(float64(i)-a.Y)/(b.Y-a.Y)
+		slope := (b.X - a.X) / (b.Y - a.Y)
+		for i, end = min(i, end), max(i, end); i < end; i++ {
+			x := a.X + slope*(float64(i)-a.Y)
 			if x < least.x[i] { // quicker than min and max, which handle NaN
 				least.x[i] = x
 			}
@@ -88,4 +88,15 @@ func (o outline) edges(in axes, from, to float64) (least, greatest profile) {
 		}
 	}
 	return least, greatest
+}
+
+// samplesBefore counts the samples of a profile that lie before y. For NaN there are none.
+func samplesBefore(y float64) int {
+	if y > samples-1 {
+		return samples
+	}
+	if y > 0 {
+		return samples - int(samples-y)
+	}
+	return 0
 }

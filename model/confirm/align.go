@@ -2,6 +2,7 @@ package confirm
 
 import (
 	"math"
+	"slices"
 
 	"veind/model/kernel"
 )
@@ -45,14 +46,30 @@ type aligner struct {
 	enlarge, stiffen separable
 	// The probe's two grids, enlarged.
 	plain, probe [wideRows * wideCols]float32
-	// fits holds each block's correlation with the probe at each place.
-	fits [blocks][span * span]float32
-	// sums holds the whole template's correlation at each shift, under the last strain tried.
-	sums [(2*maxShift-1)*span + 2*maxShift]float32
+	// fits holds each block's correlation with the probe at each place. Its last row only pads.
+	fits [blocks][(span + 1) * span]float32
+	// sums holds the whole template's correlation at each shift, under the last strain tried, plus lifts.
+	sums shifts
 
 	warp          Warp
 	warped, force grid
 }
+
+// shifts has a value for each shift, in rows as long as those of a block's fits.
+type shifts [2 * maxShift * span]float32
+
+// lift exceeds any fit. Added to the sums that stand for a shift, and not to those that
+// fill up a row, it gives the best shift the largest magnitude, which a kernel finds.
+const lift = 256
+
+var lifts = func() (s shifts) {
+	for i := range s {
+		if i%span < 2*maxShift {
+			s[i] = lift
+		}
+	}
+	return s
+}()
 
 func newAligner() *aligner {
 	return &aligner{
@@ -83,29 +100,26 @@ func (a *aligner) fit(d *Detail, scale float32, mayBend bool) float32 {
 
 // bestShift returns where sums is largest.
 func (a *aligner) bestShift() (down, across int) {
-	var best int
-	for i, sum := range &a.sums {
-		if sum > a.sums[best] && i%span < 2*maxShift {
-			best = i
-		}
-	}
+	best := max(slices.Index(a.sums[:], kernel.MaxAbs(a.sums[:])), 0)
 	return best/span - maxShift, best%span - maxShift
 }
 
 // bestStrain climbs from no strain to the best, a step at a time.
 func (a *aligner) bestStrain(scale float32) strain {
-	var best strain
+	var best, before strain
 	most := a.fitUnder(best, scale)
 	for climbing := true; climbing; {
-		climbing = false
 		from := best
 		for move := range 2 * len(from) {
 			next := from
-			next[move/2] += move%2*2 - 1
+			if next[move/2] += move%2*2 - 1; next == before {
+				continue
+			}
 			if fit := a.fitUnder(next, scale); fit > most {
-				best, most, climbing = next, fit, true
+				best, most = next, fit
 			}
 		}
+		before, climbing = from, best != from
 	}
 	return best
 }
@@ -131,22 +145,20 @@ func (a *aligner) correlateBlocks(g *grid) {
 
 // fitUnder returns the correlation at the best shift under a strain, less its cost.
 func (a *aligner) fitUnder(s strain, scale float32) float32 {
-	clear(a.sums[:])
+	a.sums = lifts
 	for block := range blocks {
-		y, x := float64(block/blockCols)-(blockRows-1)/2., float64(block%blockCols)-(blockCols-1)/2.
-		down := int(math.RoundToEven(strainStep * (float64(s[0])*y + float64(s[1])*x)))
-		across := int(math.RoundToEven(strainStep * (float64(s[2])*y + float64(s[3])*x)))
+		y, x := 2*(block/blockCols)-(blockRows-1), 2*(block%blockCols)-(blockCols-1) // half blocks from the middle
+		down, across := slip(s[0]*y+s[1]*x), slip(s[2]*y+s[3]*x)
 		if max(down, -down, across, -across) > maxSlip {
 			return -math.MaxFloat32
 		}
 		kernel.AddScaled(a.sums[:], scale, a.fits[block][(maxSlip+down)*span+maxSlip+across:])
 	}
-	var most float32
-	for row := range 2 * maxShift {
-		most = peak(most, a.sums[row*span:][:2*maxShift])
-	}
-	return most - s.cost()
+	return kernel.MaxAbs(a.sums[:]) - lift - s.cost()
 }
+
+// slip is the whole pixels that so many steps of strain move a place half a block from the middle.
+func slip(steps int) int { return int(math.RoundToEven(strainStep * (float64(steps) / 2))) }
 
 // cost grows with the square of a small strain, and only in step with a large
 // one, so that a sharply bent wrist can still be followed.

@@ -84,7 +84,7 @@ func (w *whitener) whiten(d *Detail, t *Template) {
 	w.blur.apply(w.fade[:], d.seen[:])
 	// The mean goes too, or its step down to unseen skin would draw the outline.
 	mean := kernel.Dot(g[:], d.seen[:]) / max(kernel.Dot(d.seen[:], d.seen[:]), 1)
-	for i, share := range w.fade {
+	for i, share := range &w.fade {
 		if g[i] = (g[i] - mean) * (2*share - 1) * d.seen[i]; share < 0.5 {
 			g[i] = 0
 		}
@@ -110,13 +110,15 @@ func (w *whitener) flatten() {
 	floor := powerFloor*kernel.Dot(w.waves[:], w.waves[:])/float32(len(w.waves)) + quantisationNoise
 	for u := range spectrumRows {
 		row, opposite := w.waves.row(u), w.waves.row(spectrumRows-u)
-		for v, wave := range row {
-			other := opposite[(spectrumCols-v)%spectrumCols]
-			w.power[u*spectrumCols+v] = (wave*wave+other*other)/2 + floor
+		power := w.power.row(u)
+		power[0] = (row[0]*row[0]+opposite[0]*opposite[0])/2 + floor
+		for v := 1; v < spectrumCols; v++ {
+			wave, other := row[v], opposite[spectrumCols-v]
+			power[v] = (wave*wave+other*other)/2 + floor
 		}
 	}
 	w.smooth.apply(w.power[:], w.power[:])
-	for i, power := range w.power {
+	for i, power := range &w.power {
 		w.waves[i] *= w.band[i] / sqrt(power)
 	}
 	w.waves.untangle()
