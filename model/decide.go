@@ -44,7 +44,7 @@ func (w *workspace) decide(hands []Hand, threshold float64) []Match {
 		return nil
 	}
 	var found [finalists]evidence
-	compared := w.compareFinalists(found[:0], hands, &w.template)
+	compared := w.compareFinalists(found[:0], hands, &w.template, w.enough(threshold+learnMargin))
 	best := slices.MaxFunc(compared, func(a, b evidence) int { return cmp.Compare(a.score(0), b.score(0)) })
 	first := slices.Index(compared, best)
 
@@ -68,15 +68,23 @@ func (w *workspace) decide(hands []Hand, threshold float64) []Match {
 	return w.matches
 }
 
+// enough returns the score beyond which a higher one would change nothing, for a caller that needs the given one.
+func (w *workspace) enough(needed float64) float64 {
+	if w.cohort.alike {
+		return math.Inf(1) // the cohort may take any amount away
+	}
+	return max(certain, needed)
+}
+
 // compareFinalists appends the evidence for the first hands of the shortlist, until one is certain.
 // The best-ranked hand usually is. Only if it is not are the others put in order of coarse score.
-func (w *workspace) compareFinalists(compared []evidence, hands []Hand, probe *confirm.Template) []evidence {
+func (w *workspace) compareFinalists(compared []evidence, hands []Hand, probe *confirm.Template, enough float64) []evidence {
 	w.comparer.SetProbe(probe)
 	for i := range min(finalists, len(w.shortlist)) {
 		if i == 1 {
 			w.orderByCoarseScore(w.shortlist[1:], hands)
 		}
-		compared = append(compared, w.scoreHand(&hands[w.shortlist[i].hand]))
+		compared = append(compared, w.scoreHand(&hands[w.shortlist[i].hand], enough))
 		if compared[i].fused >= certain {
 			break
 		}
@@ -98,32 +106,31 @@ func (w *workspace) orderByCoarseScore(candidates []candidate, hands []Hand) {
 }
 
 // scoreHand scores the enrolled templates together, and lets a learned one add up to maxLearnedLift.
-func (w *workspace) scoreHand(hand *Hand) evidence {
-	e := w.scoreEnrolled(hand)
+func (w *workspace) scoreHand(hand *Hand, enough float64) evidence {
+	e := w.scoreTemplates(hand, hand.templates, enough)
 	enrolled := e.fused
 	for i := 0; i < len(hand.learned) && enrolled < certain; i++ {
-		learned := w.scoreTemplates(hand, hand.learned[i:i+1])
+		learned := w.scoreTemplates(hand, hand.learned[i:i+1], enough)
 		e.fused = max(e.fused, min(learned.fused, enrolled+maxLearnedLift))
 		e.suspect = e.suspect || learned.confirmed >= sameHand+1 && enrolled < hopeless
 	}
 	return e
 }
 
-func (w *workspace) scoreEnrolled(hand *Hand) evidence { return w.scoreTemplates(hand, hand.templates) }
-
 // scoreTemplates pools the confirmation's scores, and adds the hand's entry of W·t(z) under the best alignment.
-func (w *workspace) scoreTemplates(hand *Hand, templates []confirm.Template) (e evidence) {
+// It stops once the score is enough even if the templates that are left add nothing.
+func (w *workspace) scoreTemplates(hand *Hand, templates []confirm.Template, enough float64) (e evidence) {
 	var sum, code float64
 	best := math.Inf(-1)
-	for i := range templates {
+	for i := 0; i < len(templates) && e.score(0) < enough; i++ {
 		score := w.comparer.Score(&templates[i])
 		sum += math.Exp(score / poolSoftness)
 		if score > best {
 			best, e.template = score, &templates[i]
 			code = hand.row.Similarity(&w.sharpened, w.comparer.Warp())
 		}
+		e.confirmed = poolSoftness * math.Log(sum/float64(len(templates)))
+		e.fused = e.confirmed + codeWeight*(code-w.cohort.code.mean)/w.cohort.code.deviation
 	}
-	e.confirmed = poolSoftness * math.Log(sum/float64(len(templates)))
-	e.fused = e.confirmed + codeWeight*(code-w.cohort.code.mean)/w.cohort.code.deviation
 	return e
 }

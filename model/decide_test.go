@@ -45,6 +45,21 @@ func TestOnePoorTemplateCostsLittle(t *testing.T) {
 	}
 }
 
+func TestTemplatesAreSkippedOnlyWhenTheyCannotChangeTheDecision(t *testing.T) {
+	g := galleryOf(t, 0)
+	put(t, g, name(0), veintest.Pattern(0, 0), veintest.Pattern(0, 1), veintest.Pattern(0, 2))
+	probe := veintest.Pattern(0, 0)
+	quick, full := g.Identify(probe, DefaultFalseAccept), g.Identify(probe, 1e-300)
+	if !quick.Accepted || quick.Score < certain || quick.Score >= full.Score {
+		t.Errorf("scored %.1f, want from %d to below the %.1f of all templates", quick.Score, certain, full.Score)
+	}
+	for falseAccept := 1e-4; falseAccept > 1e-100; falseAccept /= 100 {
+		if match := g.Identify(probe, falseAccept); match.Accepted != (full.Score >= match.Threshold) {
+			t.Errorf("all templates score %.1f, yet %+v", full.Score, match)
+		}
+	}
+}
+
 // dirty returns a shot in which a pattern that everybody shares is as strong as the share says.
 func dirty(person, shot int, share float32) *vein.Pattern {
 	return veintest.Overlaid(veintest.Pattern(person, shot), veintest.Pattern(1000, 0), share)

@@ -13,9 +13,11 @@ import (
 
 // A search narrows three times, so that its cost hardly depends on the gallery's size.
 const (
-	// longlistLength is how many hands, the nearest by their sketches, are ranked.
+	// longlistLength is the most hands, the nearest by their sketches, that are ranked.
 	// Reading every row of 10,000 hands would double the time of an identification.
 	longlistLength = 1024
+	// longlistPart is the part of a smaller gallery that is ranked: one in four, and at least 256 hands.
+	longlistPart = 4
 	// shortlistLength is how many of the best-ranked hands have their templates scored coarsely.
 	shortlistLength = 80
 	// finalists is the most hands that are then compared in full.
@@ -82,8 +84,8 @@ func (w *workspace) nearest(hands []Hand, probe *feature.Row) []int {
 		w.distances = append(w.distances, uint16(distance))
 		counts[distance]++
 	}
-	farthest := 0
-	for within := counts[0]; int(within) < min(longlistLength, len(hands)); within += counts[farthest] {
+	farthest, wanted := 0, min(max(len(hands), longlistLength)/longlistPart, longlistLength, len(hands))
+	for within := counts[0]; int(within) < wanted; within += counts[farthest] {
 		farthest++
 	}
 	for i, distance := range w.distances {

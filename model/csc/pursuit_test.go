@@ -179,6 +179,29 @@ func TestFindsPlantedFilters(t *testing.T) {
 	}
 }
 
+// Coarse screening cannot see a filter whose rows cancel in pairs.
+func TestFindsARoughFilterAmongSmoothOnes(t *testing.T) {
+	const smooth = 20
+	rough := make([]float32, csc.Area)
+	for i := range rough {
+		rough[i] = float32(1 - i/csc.Side%2*2)
+	}
+	d, err := csc.NewDictionary(slices.Concat(sampled(t, smooth).Filters(), rough))
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := problem{d.Filters(), make([]float32, rows*cols), rows, cols}
+	planted := []csc.Coefficient{{Row: 20, Col: 31, Filter: smooth, Value: 5}}
+	for i, v := range p.residual(planted) {
+		p.signal[i] = float32(-v)
+	}
+	pursuit := csc.NewPursuit(rows, cols)
+	pursuit.Code(d, p.signal, lambda, 8)
+	if got, want := pursuit.Objective(), 5*lambda-lambda*lambda/2; got > 1.01*want {
+		t.Errorf("objective %v, want %v", got, want)
+	}
+}
+
 func TestBlankSignalHasNoCode(t *testing.T) {
 	pursuit := csc.NewPursuit(rows, cols)
 	pursuit.Code(sampled(t, 9), make([]float32, rows*cols), lambda, 2)
