@@ -230,9 +230,11 @@ func TestGrantIsOnDiskBeforeTheLockOpens(t *testing.T) {
 			return // after that long the lock may open regardless, which proves nothing
 		}
 		began = time.Time{}
-		file, err := os.ReadFile(filepath.Join(h.cfg.StateDir, "journal.db"))
+		file, err := os.ReadFile(filepath.Join(h.cfg.StateDir, "journal.db.tail"))
 		must(t, err)
-		if !strings.Contains(string(file), name) {
+		database, err := os.ReadFile(filepath.Join(h.cfg.StateDir, "journal.db"))
+		must(t, err)
+		if !strings.Contains(string(file)+string(database), name) {
 			t.Fatal("the lock opened first")
 		}
 		proven++

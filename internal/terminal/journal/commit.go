@@ -23,6 +23,7 @@ type change struct {
 	replacements int // Journal.replacements when records were taken
 	epoch        string
 	last, sent   uint64
+	effort       effort
 
 	maxBytes   int64
 	now        time.Time
@@ -30,25 +31,71 @@ type change struct {
 	expireUpTo uint64 // zero for no expiry
 }
 
+// effort says what is worth a write. Each includes those before it.
+type effort int
+
+const (
+	saveEvents effort = iota
+	saveSent          // also if only the broker's place has changed
+	emptyTail         // into the database
+	expire
+)
+
 type outcome struct {
 	dropped  uint64 // the newest seq that is no longer kept
 	overflow uint64 // events dropped for size
 	more     bool   // there is more to drop
+	sent     uint64 // as the disk has it
 }
 
+// commit saves a change in the tail if it can, and else in the database.
 func (s *store) commit(c change) (result outcome, err error) {
+	saved := false
+	if s.suitsTail(c) {
+		saved, err = s.commitToTail(c)
+	}
+	if !saved && err == nil {
+		result, err = s.commitToDatabase(c)
+	}
+	if err != nil {
+		s.at = position{}
+	}
+	result.dropped, result.sent = s.at.Gone, s.at.Sent
+	return result, err
+}
+
+// suitsTail says whether a change leaves alone all that only the database holds.
+func (s *store) suitsTail(c change) bool {
+	return c.effort < emptyTail && s.at.Round != "" && s.at.Epoch == c.epoch && s.at.File == s.identity && s.at.Tail == s.tail.identity &&
+		s.at.Bytes+totalSize(*s.tail.records.Load())+totalSize(c.records) <= c.maxBytes
+}
+
+func (s *store) commitToTail(c change) (saved bool, err error) {
+	if len(c.records) == 0 && (c.effort < saveSent || c.sent == s.at.Sent) {
+		return true, nil
+	}
+	if saved, err = s.tail.append(c); saved {
+		s.at.Last, s.at.Sent = c.last, c.sent
+	}
+	return saved, err
+}
+
+func (s *store) commitToDatabase(c change) (result outcome, err error) {
+	c.records = s.tail.with(c.records)
 	err = recoverDamage(func() error {
 		return s.db.Update(func(tx *bolt.Tx) (err error) {
 			result, err = s.apply(tx, c)
 			return err
 		})
 	})
-	if errors.Is(err, errUnchanged) {
-		err = nil
+	if err != nil && !errors.Is(err, errUnchanged) {
+		return outcome{}, err
 	}
-	return result, err
+	s.tail.begin(s.at.Round)
+	return result, s.tail.erase(s.at.Gone)
 }
 
+// apply leaves the new position in s.at.
 func (s *store) apply(tx *bolt.Tx, c change) (outcome, error) {
 	before, err := readPosition(tx)
 	if err != nil {
@@ -62,7 +109,8 @@ func (s *store) apply(tx *bolt.Tx, c change) (outcome, error) {
 	events.FillPercent = 1 // keys only rise, so no page needs room left in it
 
 	at := before
-	at.Format, at.File, at.Epoch, at.Last, at.Sent = format, s.identity, c.epoch, c.last, c.sent
+	at.Format, at.File, at.Tail = format, s.identity, s.tail.identity
+	at.Epoch, at.Last, at.Sent = c.epoch, c.last, c.sent
 	if before.Last == 0 && len(c.records) > 0 {
 		at.Gone = c.records[0].Seq - 1
 	}
@@ -82,11 +130,12 @@ func (s *store) apply(tx *bolt.Tx, c change) (outcome, error) {
 	if err != nil {
 		return outcome{}, fmt.Errorf("%w: %w", errDamaged, err)
 	}
-	if at == before && len(c.records) == 0 {
+	if s.at = at; at == before && len(c.records) == 0 && s.tail.next == 0 {
 		return result, errUnchanged
 	}
+	s.at.Round = newEpoch()
 	age.mark(c.last, c.maxAge)
-	return result, errors.Join(putJSON(meta, positionKey, at), putJSON(meta, ageKey, age))
+	return result, errors.Join(putJSON(meta, positionKey, s.at), putJSON(meta, ageKey, age))
 }
 
 func putJSON[T any](meta *bolt.Bucket, key string, value T) error {
@@ -102,6 +151,14 @@ func size(value []byte) int64 {
 		return 0
 	}
 	return entryBytes + numberBytes + int64(len(value))
+}
+
+// totalSize is what the records will take in the database.
+func totalSize(records []Record) (bytes int64) {
+	for _, r := range records {
+		bytes += size(r.JSON) + sumBytes + numberBytes
+	}
+	return bytes
 }
 
 // trim drops the oldest events, first for age and then for size.
@@ -132,6 +189,5 @@ func trim(events *bolt.Bucket, at *position, maxBytes int64, expired uint64) (ou
 			return outcome{}, err
 		}
 	}
-	result.dropped = at.Gone
 	return result, nil
 }

@@ -48,7 +48,7 @@ func TestNewerFormatIsLeftAlone(t *testing.T) {
 	}
 	err = db.Update(func(tx *bolt.Tx) error {
 		key := []byte(positionKey)
-		return tx.Bucket([]byte(metaBucket)).Put(key, withChecksum(key, []byte(`{"format":3,"last":"reshaped"}`)))
+		return tx.Bucket([]byte(metaBucket)).Put(key, withChecksum(key, []byte(`{"format":99,"last":"reshaped"}`)))
 	})
 	if err := errors.Join(err, db.Close()); err != nil {
 		t.Fatal(err)
@@ -149,6 +149,7 @@ func TestNumbersAreNeverReused(t *testing.T) {
 					full.Store(wasFull)
 					j = open(t, o)
 				}
+				time.Sleep(gatherFor)
 				synctest.Wait()
 			}
 			kept := read(t, j, Query{Type: "test"})

@@ -17,7 +17,6 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
-	"sort"
 	"strings"
 	"sync"
 	"time"
@@ -73,6 +72,8 @@ type Options struct {
 type Journal struct {
 	options    Options
 	wake       task.Wakeup // the writer has work
+	hurry      task.Wakeup // someone waits for the writer
+	marked     task.Wakeup // sent has risen
 	stop       context.CancelFunc
 	stopped    chan struct{}
 	faultOrder sync.Mutex // keeps calls of options.Fault in order
@@ -90,6 +91,9 @@ type Journal struct {
 	visible uint64 // the newest that is saved, or shown despite a failing disk
 	last    uint64 // the newest
 	sent    uint64 // the broker has all up to here
+
+	sentSaved uint64 // sent, as the disk has it
+	notable   uint64 // the newest event that would mislead if it were sent again much later
 
 	provisional  []uint64 // the seqs that await their final event, oldest first
 	replacements int      // of provisional events, to notice one during a commit
@@ -114,6 +118,8 @@ func Open(o Options) (*Journal, error) {
 		options: o,
 		epoch:   newEpoch(),
 		wake:    task.NewWakeup(),
+		hurry:   task.NewWakeup(),
+		marked:  task.NewWakeup(),
 		stopped: make(chan struct{}),
 		changed: make(chan struct{}),
 	}
@@ -145,14 +151,15 @@ func (j *Journal) load() error {
 	j.store = s
 	closed := s.unmarkClosed()
 	if at.Last > 0 {
-		j.dropped, j.sent = at.Gone, at.Sent
+		j.dropped, j.sent, j.sentSaved, j.notable = at.Gone, at.Sent, at.Sent, at.Last
 		j.saved, j.visible, j.last = at.Last, at.Last, at.Last
 	}
-	if s.mayHaveRolledBack() {
+	if s.mayHaveRolledBack() || s.tail.mayLack && !closed {
 		j.addLoss(lostDamaged, 0, "a damaged page of the journal's file may have undone its last write")
 		return nil
 	}
-	if at.Epoch != "" && at.File == s.identity { // a copy may be older than what was sent
+	// A copy may be older than what was sent. A clean stop leaves nothing in the tail.
+	if at.Epoch != "" && at.File == s.identity && (closed || at.Tail == "" || at.Tail == s.tail.identity) {
 		j.epoch = at.Epoch
 	}
 	if !closed && at.Format != 0 {
@@ -192,6 +199,9 @@ func (j *Journal) add(e wire.Event) wire.Event {
 		return j.add(e)
 	}
 	j.last++
+	if e.Type != wire.EventLock && e.Type != wire.EventDoor {
+		j.notable = j.last
+	}
 	j.buffer = append(j.buffer, Record{Seq: e.Seq, JSON: text, millis: e.Time.UnixMilli()})
 	if j.fault != nil {
 		j.visible = j.last
@@ -209,9 +219,7 @@ func shorten(detail string) string {
 }
 
 // bufferAfter returns the index of the first buffered event after seq.
-func (j *Journal) bufferAfter(seq uint64) int {
-	return sort.Search(len(j.buffer), func(i int) bool { return j.buffer[i].Seq > seq })
-}
+func (j *Journal) bufferAfter(seq uint64) int { return indexAfter(j.buffer, seq) }
 
 func (j *Journal) addLoss(reason string, count uint64, detail string) {
 	j.add(wire.Event{Type: wire.EventsLost, Reason: reason, Count: count, Detail: detail})
@@ -279,6 +287,9 @@ func (j *Journal) Sync(ctx context.Context) error {
 	var fault error
 	err := j.await(ctx, func() bool {
 		fault = j.fault
+		if j.saved < last {
+			j.hurry.Send()
+		}
 		return j.saved >= last || fault != nil
 	})
 	return cmp.Or(err, fault)

@@ -98,6 +98,11 @@ func contents(t testing.TB, path string) []byte {
 	return data
 }
 
+func bothFiles(t testing.TB, o Options) []byte {
+	t.Helper()
+	return append(contents(t, o.Path), contents(t, o.Path+tailSuffix)...)
+}
+
 func write(t testing.TB, path string, data []byte) {
 	t.Helper()
 	if err := os.WriteFile(path, data, 0o600); err != nil {
@@ -159,11 +164,11 @@ func TestIdleJournalWritesNothing(t *testing.T) {
 		j := open(t, o)
 		add(t, j, 3)
 		j.MarkSent(3)
-		synctest.Wait()
-		before := contents(t, o.Path) // even an empty commit changes it
+		time.Sleep(expireEvery + time.Minute) // which empties the tail
+		before := bothFiles(t, o)             // even an empty commit changes them
 		time.Sleep(7 * 24 * time.Hour)
 		read(t, j, Query{})
-		if !slices.Equal(before, contents(t, o.Path)) {
+		if !slices.Equal(before, bothFiles(t, o)) {
 			t.Error("the file changed")
 		}
 	})
@@ -399,7 +404,7 @@ func TestProvisionalEventIsWrittenButShownOnlyOnceSettled(t *testing.T) {
 		_, confirm := j.AddProvisional(grant("ada"))
 		_, correct := j.AddProvisional(grant("grace"))
 		add(t, j, 1)
-		if !strings.Contains(string(contents(t, o.Path)), "grace") {
+		if !strings.Contains(string(bothFiles(t, o)), "grace") {
 			t.Error("it is not on disk")
 		}
 		wantSeqs(t, read(t, j, Query{}))

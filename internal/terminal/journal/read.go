@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"sort"
 	"time"
 
 	"veind/internal/protocol/wire"
@@ -82,6 +83,24 @@ func (f *filter) passes(r Record) bool {
 	return true
 }
 
+// among returns those of some records in order that are in (after, upTo] and pass.
+func (f *filter) among(records []Record, after, upTo uint64) (found []Record) {
+	for _, r := range records[indexAfter(records, after):] {
+		if r.Seq > upTo {
+			break
+		}
+		if f.passes(r) {
+			found = append(found, r)
+		}
+	}
+	return found
+}
+
+// indexAfter returns the index of the first record after seq.
+func indexAfter(records []Record, seq uint64) int {
+	return sort.Search(len(records), func(i int) bool { return records[i].Seq > seq })
+}
+
 // Read yields the selected events, oldest first. An error ends it.
 func (j *Journal) Read(ctx context.Context, q Query) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
@@ -146,15 +165,7 @@ func (j *Journal) beforeLast(n int, floor, upTo uint64, f filter) (uint64, error
 func (j *Journal) between(after, upTo uint64, f filter) ([]Record, error) {
 	j.mu.Lock()
 	s, saved := j.store, min(j.saved, upTo)
-	var buffer []Record
-	for _, r := range j.buffer[j.bufferAfter(max(after, j.saved)):] {
-		if r.Seq > upTo {
-			break
-		}
-		if f.passes(r) {
-			buffer = append(buffer, r)
-		}
-	}
+	buffer := f.among(j.buffer, max(after, j.saved), upTo)
 	j.mu.Unlock()
 	if s == nil || after >= saved {
 		return buffer, nil
@@ -199,13 +210,14 @@ func (j *Journal) Unsent(ctx context.Context) ([]Record, error) {
 	}
 }
 
-// MarkSent notes that the broker has every event up to seq.
+// MarkSent notes that the broker has every event up to seq. That is saved with
+// the next event, so a crash before then makes the last few go out again.
 func (j *Journal) MarkSent(seq uint64) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.sent = max(j.sent, seq)
 	j.broadcast()
-	j.wake.Send()
+	j.marked.Send()
 }
 
 // Backlog returns the number of events that wait for the broker.

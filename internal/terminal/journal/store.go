@@ -23,8 +23,9 @@ import (
 // and the age record. "events" maps a big-endian seq to the event's time in
 // big-endian Unix milliseconds, and then its JSON. Every value
 // starts with the CRC-32 of its key and the rest of it, which bbolt lacks.
+// The newest changes are in a second file: see tail.
 const (
-	format = 2 // 1 had no age record
+	format = 3 // 1 had no age record, and 2 no tail
 
 	metaBucket   = "meta"
 	eventsBucket = "events"
@@ -54,12 +55,19 @@ type position struct {
 	Last   uint64 `json:"last"`
 	Sent   uint64 `json:"sent"`
 	Bytes  int64  `json:"bytes"`
+	// Round marks the tail's pages that follow this commit, and Tail is the identity of its file.
+	Round string `json:"round"`
+	Tail  string `json:"tail"`
 }
 
 type store struct {
 	db       *bolt.DB
 	path     string
 	identity string
+	tail     *tail
+	// at is the database's position, with Last and Sent as the tail has them. It
+	// is zero after a failed write, which may or may not have reached the disk.
+	at position
 	// opened and runBefore give the time that the journal has run, on the monotonic clock.
 	opened    time.Time
 	runBefore time.Duration
@@ -91,7 +99,8 @@ func openStore(path string) (*store, position, error) {
 		}
 		return nil, position{}, err
 	}
-	s.identity = fileIdentity(path)
+	s.identity, s.tail = fileIdentity(path), openTail(path+tailSuffix, &at)
+	s.at = at
 	return s, at, nil
 }
 
@@ -178,6 +187,7 @@ func (s *store) unmarkClosed() bool {
 }
 
 func (s *store) close(whole bool) {
+	s.tail.close()
 	if s.db.Close() == nil && whole {
 		_ = os.WriteFile(s.path+closedSuffix, nil, 0o600) // without it, the next run errs towards a warning
 	}
@@ -219,6 +229,15 @@ func decode(key, value []byte) (Record, bool) {
 // read returns the records in (after, upTo] that pass f, and says whether it
 // had to step over damage.
 func (s *store) read(after, upTo uint64, f filter) (found []Record, damaged bool, err error) {
+	newest, inDatabase := *s.tail.records.Load(), upTo
+	if len(newest) > 0 {
+		inDatabase = min(upTo, newest[0].Seq-1)
+	}
+	found, damaged, err = s.readDatabase(after, inDatabase, f)
+	return append(found, f.among(newest, after, upTo)...), damaged, err
+}
+
+func (s *store) readDatabase(after, upTo uint64, f filter) (found []Record, damaged bool, err error) {
 	for after < upTo {
 		err = recoverDamage(func() error {
 			return s.db.View(func(tx *bolt.Tx) error {

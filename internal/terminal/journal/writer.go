@@ -6,48 +6,80 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"veind/internal/sys/task"
 )
 
 const (
 	hangAfter   = 5 * time.Second // an SD card may pause for a second or two, but not for this long
 	retryEvery  = 2 * time.Second
 	expireEvery = time.Hour
+	// gatherFor lets events of one moment, such as the door's shutting and its lock, share a write.
+	gatherFor = 2 * time.Millisecond
+	// saveSentAfter is how long the broker's place waits for an event to be written with.
+	saveSentAfter = 8 * time.Second
 )
 
 var errHung = fmt.Errorf("the disk has not answered for %v", hangAfter)
 
-// write is the only goroutine that changes the file.
+// write is the only goroutine that changes the files.
 func (j *Journal) write(ctx context.Context) {
 	defer close(j.stopped)
 	expiry := time.NewTicker(expireEvery)
 	defer expiry.Stop()
-	for expire := true; ctx.Err() == nil; {
-		wake, retry := j.wake, (<-chan time.Time)(nil)
-		if more, err := j.flush(expire); err != nil {
-			wake, retry = nil, time.After(retryEvery)
-		} else if more {
-			continue
-		}
-		select {
-		case <-expiry.C:
-			expire = true
-			j.expireDamaged()
-		case <-wake:
-			expire = false
-		case <-retry:
-		case <-ctx.Done():
+	for next := expire; ctx.Err() == nil; {
+		more, err := j.flush(next)
+		switch {
+		case err != nil:
+			task.Sleep(ctx, retryEvery)
+		case !more:
+			next = j.awaitWork(ctx, expiry.C)
 		}
 	}
 	j.finish()
 }
 
+// awaitWork returns when something is worth a write, or ctx ends.
+func (j *Journal) awaitWork(ctx context.Context, expiry <-chan time.Time) effort {
+	for {
+		var sentDue <-chan time.Time
+		if j.wouldRepeatNotable() {
+			sentDue = time.After(saveSentAfter)
+		}
+		select {
+		case <-j.marked:
+			continue
+		case <-sentDue:
+			return saveSent
+		case <-expiry:
+			j.expireDamaged()
+			return expire
+		case <-j.wake:
+			select {
+			case <-time.After(gatherFor):
+			case <-j.hurry:
+			}
+		case <-ctx.Done():
+		}
+		return saveEvents
+	}
+}
+
+// wouldRepeatNotable says whether a crash now would have the broker told again
+// of more than the door's shutting and locking.
+func (j *Journal) wouldRepeatNotable() bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.sentSaved < min(j.sent, j.notable)
+}
+
 func (j *Journal) finish() {
-	more, err := j.flush(false)
+	more, err := j.flush(emptyTail)
 	if more && err == nil {
-		_, _ = j.flush(false) // what is left over shows in saved
+		_, err = j.flush(emptyTail) // what is left over shows in saved
 	}
 	j.mu.Lock()
-	s, whole := j.store, j.saved == j.last
+	s, whole := j.store, j.saved == j.last && err == nil
 	j.mu.Unlock()
 	if s != nil {
 		s.close(whole)
@@ -56,18 +88,18 @@ func (j *Journal) finish() {
 
 // flush makes one attempt to bring the file up to date, and says whether it
 // left work for another.
-func (j *Journal) flush(expire bool) (more bool, err error) {
+func (j *Journal) flush(e effort) (more bool, err error) {
 	overdue := make(chan struct{})
 	watch := time.AfterFunc(hangAfter, func() {
 		defer close(overdue)
 		j.changeFault(func() { j.fail(errHung) })
 	})
-	c, epoch := j.pending(expire)
+	c, epoch := j.pending(e)
 	result, err := j.commit(c)
 	if errors.Is(err, errDamaged) && j.store != nil {
 		err = j.rebuild(err)
 		if err == nil {
-			c, epoch = j.pending(expire)
+			c, epoch = j.pending(e)
 			result, err = j.commit(c)
 		}
 	}
@@ -89,19 +121,19 @@ func (j *Journal) flush(expire bool) (more bool, err error) {
 }
 
 // pending returns what the file lacks, and the epoch at that moment.
-func (j *Journal) pending(expire bool) (change, string) {
+func (j *Journal) pending(e effort) (change, string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	c := change{
 		records: slices.Clone(j.buffer[j.bufferAfter(j.saved):]), replacements: j.replacements,
-		last: j.last, sent: j.sent, maxBytes: j.options.MaxBytes, maxAge: j.options.MaxAge,
+		last: j.last, sent: j.sent, effort: e, maxBytes: j.options.MaxBytes, maxAge: j.options.MaxAge,
 	}
 	// During a fault, later events are shown while this change is being
 	// written, so the file must not offer the epoch to the next run.
 	if j.fault == nil {
 		c.epoch = j.epoch
 	}
-	if expire && j.options.ClockTrusted() {
+	if e == expire && j.options.ClockTrusted() {
 		c.now, c.expireUpTo = j.options.Now(), j.last
 		if j.options.Outbox {
 			c.expireUpTo = j.sent
@@ -141,7 +173,7 @@ func (j *Journal) markSaved(c change, result outcome) {
 		unsent := j.unsentAmong(result.dropped-result.overflow, result.dropped)
 		j.addLoss(lostSize, result.overflow, "the journal is full, so its oldest events were dropped"+unsent)
 	}
-	j.dropped = result.dropped
+	j.dropped, j.sentSaved = result.dropped, result.sent
 	j.broadcast()
 }
 
