@@ -150,7 +150,7 @@ func (e *estimator) energyAt(at image.Point) float32 {
 	const depth = 8 // cells
 	var deep int
 	for _, v := range e.independent {
-		if known(curve(&v.smooth, at, depth)) {
+		if v.smooth.knownAround(at, depth) {
 			deep++
 		}
 	}
@@ -161,9 +161,10 @@ func (e *estimator) energyAt(at image.Point) float32 {
 	return value * value
 }
 
-// markByPlace marks the cells in which independent views agree. It returns those
-// that most views show, but too few independent ones.
-func (e *estimator) markByPlace() (undecided []image.Point) {
+// markByPlace marks the cells in which independent views agree. It returns the
+// indices of those that most views show, but too few independent ones.
+func (e *estimator) markByPlace() (undecided []int32) {
+	undecided = make([]int32, 0, len(e.common.Pix))
 	for i, at := range e.common.points() {
 		values := e.gather(e.independent, at, smoothOf)
 		if len(values) >= leastIndependent {
@@ -184,7 +185,7 @@ func (e *estimator) markByPlace() (undecided []image.Point) {
 		e.common.Pix[i] = shared(values)
 		if 2*len(values) >= len(e.views) {
 			e.cells++
-			undecided = append(undecided, at)
+			undecided = append(undecided, int32(i))
 		}
 	}
 	return undecided
@@ -259,7 +260,7 @@ func (e *estimator) measure() grid {
 }
 
 // gather returns the known values of a cell, until it is called again.
-func (e *estimator) gather(views []*View, at image.Point, of func(*View) *grid) []float32 {
+func (e *estimator) gather(views []*View, at image.Point, of func(*View) *packedGrid) []float32 {
 	e.values = e.values[:0]
 	for _, v := range views {
 		if value := of(v).at(at.X, at.Y); known(value) {
@@ -269,8 +270,8 @@ func (e *estimator) gather(views []*View, at image.Point, of func(*View) *grid) 
 	return e.values
 }
 
-func smoothOf(v *View) *grid { return &v.smooth }
-func detailOf(v *View) *grid { return &v.detail }
+func smoothOf(v *View) *packedGrid { return &v.smooth }
+func detailOf(v *View) *packedGrid { return &v.detail }
 
 func mean(values []float32) (sum float32) {
 	for _, value := range values {

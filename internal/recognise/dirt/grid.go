@@ -4,6 +4,7 @@ import (
 	"image"
 	"iter"
 	"math"
+	"slices"
 
 	"veind/internal/sys/raster"
 	"veind/vein"
@@ -35,7 +36,17 @@ type grid struct {
 
 func newGrid(area image.Rectangle) grid { return grid{raster.New(area.Dx(), area.Dy()), area} }
 
+// reshape gives the grid another area and undefined values, in the memory that it has if that will do.
+func (g *grid) reshape(area image.Rectangle) {
+	g.area, g.Width, g.Height = area, area.Dx(), area.Dy()
+	g.Pix = slices.Grow(g.Pix[:0], g.Width*g.Height)[:g.Width*g.Height]
+}
+
 func (g *grid) index(x, y int) int { return (y-g.area.Min.Y)*g.Width + x - g.area.Min.X }
+
+func (g *grid) point(index int32) image.Point {
+	return g.area.Min.Add(image.Pt(int(index)%g.Width, int(index)/g.Width))
+}
 
 // at returns a cell's value, which outside the area is unknown.
 func (g *grid) at(x, y int) float32 {
@@ -58,9 +69,10 @@ func (g *grid) points() iter.Seq2[int, image.Point] {
 	}
 }
 
-// smoothed returns the grid under a 3×3 binomial filter, with an unknown border.
-func (g *grid) smoothed() grid {
-	out, columns := newGrid(g.area), make([]float32, g.Width)
+// smooth sets out to the grid under a 3×3 binomial filter, with an unknown border.
+func (g *grid) smooth(out *grid) {
+	out.reshape(g.area)
+	columns := make([]float32, g.Width)
 	for i := range out.Pix {
 		out.Pix[i] = unknown
 	}
@@ -73,7 +85,6 @@ func (g *grid) smoothed() grid {
 			into[x] = (columns[x-1] + 2*columns[x] + columns[x+1]) / 16
 		}
 	}
-	return out
 }
 
 // darknessOf is minus the logarithm of every eighth of a grey level. Dirt takes a

@@ -31,10 +31,17 @@ func newMap(s sensor, dark grid) *Map {
 	for y := range dark.Height {
 		copy(padded.Row(y + reach)[reach:], dark.Row(y))
 	}
+	var spots int
+	for _, value := range dark.Pix {
+		if value != 0 {
+			spots++
+		}
+	}
+	m.spots = make([]spot, 0, spots)
 	for i, value := range dark.Pix {
 		if value != 0 {
 			x, y := dark.area.Min.X+i%dark.Width, dark.area.Min.Y+i/dark.Width
-			m.spots = append(m.spots, spot{x: x, y: y, dark: value, curve: curve(&padded, image.Pt(x, y), reach)})
+			m.spots = append(m.spots, spot{x: x, y: y, dark: value, curve: curve(&padded, x, y)})
 			m.area = m.area.Union(image.Rect(x, y, x+1, y+1))
 		}
 	}
@@ -50,8 +57,7 @@ func newMap(s sensor, dark grid) *Map {
 // reach is how far, in cells, the neighbours lie that curve compares a cell with.
 const reach = 3
 
-func curve(g *grid, at image.Point, reach int) float32 {
-	x, y := at.X, at.Y
+func curve(g *grid, x, y int) float32 {
 	return g.at(x, y) - (g.at(x-reach, y)+g.at(x+reach, y)+g.at(x, y-reach)+g.at(x, y+reach))/4
 }
 
@@ -74,7 +80,7 @@ func (m *Map) shares(dark *grid) []float32 {
 		if abs(s.curve) < faint {
 			continue
 		}
-		if seen := curve(dark, image.Pt(s.x, s.y), reach); known(seen) {
+		if seen := curve(dark, s.x, s.y); known(seen) {
 			limit := outlier + 2*abs(s.curve)
 			product, weight := raster.Clamp(seen, -limit, limit)*s.curve, s.curve*s.curve
 			tile := &tiles[s.tile]
@@ -134,21 +140,21 @@ func (m *Map) subtractFrom(views []*View) (*Map, []*View) {
 		return nil, views
 	}
 	rest, shown := make([]*View, len(views)), make([]float32, len(m.spots))
+	var detail, scratch grid
 	for k, v := range views {
-		without := *v
-		without.detail.Pix = slices.Clone(v.detail.Pix)
-		shares := m.shares(&v.detail)
+		v.detail.unpack(&detail)
+		shares := m.shares(&detail)
 		for i, s := range m.spots {
 			share := shares[s.tile]
-			if image.Pt(s.x, s.y).In(v.detail.area) {
-				without.detail.Pix[v.detail.index(s.x, s.y)] -= share * s.dark
+			if image.Pt(s.x, s.y).In(detail.area) {
+				detail.Pix[detail.index(s.x, s.y)] -= share * s.dark
 			}
 			if k < recent && share > shown[i] {
 				shown[i] = min(share, 1)
 			}
 		}
-		without.smooth = without.detail.smoothed()
-		rest[k] = &without
+		rest[k] = new(*v)
+		rest[k].setDetail(&detail, &scratch)
 	}
 	if len(views) < leastIndependent || slices.Min(shown) > 0 { // one or two views may just have missed it
 		return m, rest

@@ -12,15 +12,16 @@ import (
 
 // markByShape marks those of the cells that belong to a speck or a scratch, and
 // returns the strength of the specks.
-func (e *estimator) markByShape(cells []image.Point) float32 {
+func (e *estimator) markByShape(cells []int32) float32 {
 	if len(cells) == 0 {
 		return 0
 	}
-	soft, faintest := e.common.smoothed(), e.faintest(cells)
-	sharp := e.leastScratch()
+	var soft grid
+	e.common.smooth(&soft)
+	faintest, sharp := e.faintest(cells), e.leastScratch()
 	var specks, peak float32
-	for _, at := range cells {
-		value := e.common.at(at.X, at.Y)
+	for _, i := range cells {
+		at, value := e.common.point(i), e.common.Pix[i]
 		if value > faintest && (mark{&soft, at, 1}).isSpeck() {
 			e.mark(at)
 			specks, peak = specks+e.energyAt(at), max(peak, value)
@@ -35,7 +36,8 @@ func (e *estimator) markByShape(cells []image.Point) float32 {
 	// Where there is dust, there are also specks that touch each other. The more views
 	// there are, the fewer moles and crossing veins pass for it.
 	if dusty := plain * (1 + 1/float32(len(e.views))) / 2; e.strength(specks) > dusty {
-		for _, at := range cells {
+		for _, i := range cells {
+			at := e.common.point(i)
 			m := mark{&soft, at, 1}
 			if m.strength(image.Point{}) > peak/4 && m.endsWithin(len(ray{}), 0.6) {
 				e.mark(at)
@@ -57,11 +59,11 @@ func (e *estimator) leastScratch() float32 {
 }
 
 // faintest returns the least darkness that stands out from the skin's own texture.
-func (e *estimator) faintest(cells []image.Point) float32 {
+func (e *estimator) faintest(cells []int32) float32 {
 	const least, overMedian, stride = 0.007, 2, 7
 	var sizes []float32
 	for i := 0; i < len(cells); i += stride {
-		sizes = append(sizes, abs(e.common.at(cells[i].X, cells[i].Y)))
+		sizes = append(sizes, abs(e.common.Pix[cells[i]]))
 	}
 	slices.Sort(sizes)
 	return max(least, overMedian*sizes[len(sizes)/2])
@@ -80,6 +82,14 @@ var rays = func() (rays [96]ray) {
 		}
 	}
 	return rays
+}()
+
+// lines are the pairs of opposite rays.
+var lines = func() (lines [len(rays) / 2][2 * len(ray{})]image.Point) {
+	for i := range lines {
+		copy(lines[i][:], slices.Concat(rays[i][:], rays[i+len(lines)][:]))
+	}
+	return lines
 }()
 
 // mark is a cell of a grid that is darker, or with a sign of -1 brighter, than the skin.
@@ -130,7 +140,7 @@ func (m mark) scratch(sharp float32) []image.Point {
 		if m.fades(rays[i][:], 0.35) || m.fades(rays[i+half][:], 0.35) {
 			continue
 		}
-		line, side := slices.Concat(rays[i][:], rays[i+half][:]), rays[i+quarter][0]
+		line, side := lines[i][:], rays[i+quarter][0]
 		var sharpSteps int
 		for _, step := range line {
 			middle, flanks := m.strength(step), (m.strength(step.Add(side))+m.strength(step.Sub(side)))/2

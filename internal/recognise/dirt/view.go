@@ -17,7 +17,7 @@ type View struct {
 	corners [4]vein.Point
 	// detail is how much darker than the skin around it each cell is, and
 	// smooth is the same with less noise. Both are unknown off the skin.
-	detail, smooth grid
+	detail, smooth packedGrid
 }
 
 // NewView returns the view of a frame of that quality, or nil if it shows no hand
@@ -33,10 +33,15 @@ func NewView(frame vein.Frame, quality vein.Quality, hand string) *View {
 	if min(area.Dx(), area.Dy()) < leastSide || area.Dx()*area.Dy() > maxCells/4 || max(frame.Width, frame.Height) > math.MaxUint16 {
 		return nil
 	}
-	v.detail = darkness(frame, area)
-	removeShading(v.detail, skinIn(v.detail, outline))
-	v.smooth = v.detail.smoothed()
+	detail := darkness(frame, area)
+	removeShading(detail, skinIn(detail, outline))
+	v.setDetail(&detail, new(grid))
 	return v
+}
+
+func (v *View) setDetail(detail, scratch *grid) {
+	detail.smooth(scratch)
+	v.detail, v.smooth = detail.packed(), scratch.packed()
 }
 
 // HandName names an enrolled hand for NewView.

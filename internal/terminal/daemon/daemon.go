@@ -43,6 +43,7 @@ type daemon struct {
 	metrics  *metrics.Metrics
 	watchdog *watchdog
 	changed  task.Wakeup // asks for the state to be published again
+	worked   task.Wakeup // tells returnMemory of an event
 	inputs   chan input  // from the readers
 
 	board    *gpio.Board
@@ -148,6 +149,7 @@ func (d *daemon) serveHands(ctx context.Context, links *tasks) error {
 	services.run(func(ctx context.Context) { hands.window.run(ctx, d.saveDirt) })
 	services.run(hands.learner.run)
 	services.run(d.clock.Run)
+	services.run(func(ctx context.Context) { returnMemory(ctx, d.worked) })
 	services.run(func(ctx context.Context) { d.override.Run(ctx, timetable{d}, d.store, d.changed.Send) })
 	if d.cfg.Metrics.Listen != "" {
 		services.run(func(ctx context.Context) { d.faults.Set(metricsPart, d.metrics.Serve(ctx, d.cfg.Metrics.Listen)) })
@@ -171,6 +173,7 @@ func newDaemon(cfg config.Config, pins *gpio.Board, logs io.Writer) *daemon {
 		logQueue: newLogQueue(logs),
 		metrics:  metrics.New(),
 		changed:  task.NewWakeup(),
+		worked:   task.NewWakeup(),
 		inputs:   make(chan input, inputQueue),
 	}
 	d.log = newLogger(cfg.Log, d.logQueue)

@@ -86,6 +86,7 @@ func (d *daemon) broadcast(e wire.Event) {
 	}
 	d.metrics.Event(e)
 	d.logEvent(e)
+	d.worked.Send()
 	d.changed.Send()
 }
 
