@@ -75,7 +75,10 @@ func (p *Policy) Decide(r Request, s State) Decision {
 		reason = Unlisted
 	default:
 		now := p.moment(r.Time)
-		reason = cmp.Or(p.deny(entry, now, r.ClockTrusted), p.deny(person, now, r.ClockTrusted), r.lacks(s))
+		if s.Managed {
+			reason = p.deny(entry, now, r.ClockTrusted)
+		}
+		reason = cmp.Or(reason, p.deny(person, now, r.ClockTrusted), r.lacks(s))
 	}
 	return Decision{Allowed: reason == "", Reason: reason, Duress: r.underDuress(person) || r.underDuress(entry), Name: person.Name}
 }

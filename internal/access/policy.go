@@ -13,6 +13,8 @@ type Policy struct {
 	open  bool // there are no rules, so nobody need be listed
 	door  string
 	zone  *time.Location
+	// periods has the schedules that are named or that groups have, so that a list of people parses each once.
+	periods map[Schedule][]period
 }
 
 // NewPolicy applies rules to a door. With nil rules, everyone enrolled may enter
@@ -24,6 +26,13 @@ func NewPolicy(rules *Rules, door string) (*Policy, error) {
 	}
 	if err := policy.rules.Validate(); err != nil {
 		return nil, err
+	}
+	policy.periods = map[Schedule][]period{}
+	for name := range policy.rules.Schedules {
+		policy.periods[Schedule(name)], _ = policy.rules.periods(Schedule(name)) // Validate has parsed it
+	}
+	for _, group := range policy.rules.Groups {
+		policy.periods[group.Schedule], _ = policy.rules.periods(group.Schedule) // it fails only for one that is no limit
 	}
 	var err error
 	policy.zone, err = policy.rules.Zone()
@@ -122,8 +131,11 @@ func (p *Policy) among(doors []string) bool {
 
 // covers is false for a schedule that later rules no longer define.
 func (p *Policy) covers(s Schedule, now moment) bool {
-	periods, err := p.rules.periods(s)
-	return err == nil && slices.ContainsFunc(periods, now.within)
+	periods, parsed := p.periods[s]
+	if !parsed {
+		periods, _ = p.rules.periods(s)
+	}
+	return slices.ContainsFunc(periods, now.within)
 }
 
 func (p *Policy) moment(t time.Time) moment {

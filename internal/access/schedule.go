@@ -46,7 +46,7 @@ type moment struct {
 
 func momentOf(t time.Time, holidayDates []Date) moment {
 	kind := func(day time.Time) days {
-		if slices.Contains(holidayDates, dateOf(day)) {
+		if len(holidayDates) > 0 && slices.Contains(holidayDates, dateOf(day)) {
 			return holidays
 		}
 		return 1 << day.Weekday()
