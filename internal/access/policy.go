@@ -9,10 +9,11 @@ import (
 
 // Policy is the rules as they apply to one door.
 type Policy struct {
-	rules *Rules
-	open  bool // there are no rules, so nobody need be listed
-	door  string
-	zone  *time.Location
+	rules   *Rules
+	open    bool // there are no rules, so nobody need be listed
+	door    string
+	zone    *time.Location
+	holders map[Card]string
 	// periods has the schedules that are named or that groups have, so that a list of people parses each once.
 	periods map[Schedule][]period
 }
@@ -24,7 +25,8 @@ func NewPolicy(rules *Rules, door string) (*Policy, error) {
 	if rules == nil {
 		policy.rules = new(Rules)
 	}
-	if err := policy.rules.Validate(); err != nil {
+	var err error
+	if policy.holders, err = policy.rules.validate(); err != nil {
 		return nil, err
 	}
 	policy.periods = map[Schedule][]period{}
@@ -34,7 +36,6 @@ func NewPolicy(rules *Rules, door string) (*Policy, error) {
 	for _, group := range policy.rules.Groups {
 		policy.periods[group.Schedule], _ = policy.rules.periods(group.Schedule) // it fails only for one that is no limit
 	}
-	var err error
 	policy.zone, err = policy.rules.Zone()
 	return policy, err
 }
@@ -47,6 +48,12 @@ func (p Policy) AtDoor(door string) *Policy {
 
 // Rules returns the rules, which are empty if there are none.
 func (p *Policy) Rules() *Rules { return p.rules }
+
+// CardHolder returns the person to whom the rules give a card.
+func (p *Policy) CardHolder(card Card) (id string, held bool) {
+	id, held = p.holders[card]
+	return id, held
+}
 
 // Zone returns the time zone in which schedules and dates are read.
 func (p *Policy) Zone() *time.Location { return p.zone }

@@ -75,6 +75,22 @@ func Parse(text []byte) (*Rules, error) {
 
 // Validate names the first mistake in the rules.
 func (r *Rules) Validate() error {
+	_, err := r.validate()
+	return err
+}
+
+// validate also returns each card's person.
+func (r *Rules) validate() (map[Card]string, error) {
+	if err := r.checkDefinitions(); err != nil {
+		return nil, err
+	}
+	if err := r.checkPeople(); err != nil {
+		return nil, err
+	}
+	return r.CardHolders()
+}
+
+func (r *Rules) checkDefinitions() error {
 	if _, err := r.Zone(); err != nil {
 		return err
 	}
@@ -104,11 +120,7 @@ func (r *Rules) Validate() error {
 			return fmt.Errorf("group %q: %w", name, err)
 		}
 	}
-	if err := r.checkPeople(); err != nil {
-		return err
-	}
-	_, err := r.CardHolders()
-	return err
+	return nil
 }
 
 // checkPeople names the mistake of the first person, by ID, who has one.

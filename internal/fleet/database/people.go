@@ -66,6 +66,12 @@ func (tx *Tx) People() ([]Person, error) {
 	return All(tx, (*Person).columns, selectPeople+" ORDER BY id")
 }
 
+// UnknownIDs returns those of the IDs that no person, release or collected hand has had.
+func (tx *Tx) UnknownIDs(ids []string) ([]string, error) {
+	return All(tx, single[string], `SELECT value FROM json_each(?)
+		WHERE value NOT IN (SELECT id FROM people) AND value NOT IN (SELECT id FROM known_people)`, JSON(ids))
+}
+
 // Visitors returns the visitors who are listed.
 func (tx *Tx) Visitors() ([]Person, error) {
 	return All(tx, (*Person).columns, selectPeople+" WHERE visit <> 'null' AND listed = 1")

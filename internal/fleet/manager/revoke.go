@@ -69,17 +69,18 @@ type UnknownID struct {
 
 // UnknownIDs returns those of the IDs that the fleet has never had.
 func (m *Manager) UnknownIDs(ctx context.Context, people ...string) ([]UnknownID, error) {
-	known, err := database.Read(ctx, m.db, releases.Known)
-	if err != nil {
-		return nil, err
-	}
-	var unknown []UnknownID
-	for _, person := range people {
-		if _, ok := slices.BinarySearch(known, person); !ok {
-			unknown = append(unknown, UnknownID{person, similar(person, known)})
+	return database.Read(ctx, m.db, func(tx *database.Tx) ([]UnknownID, error) {
+		ids, err := tx.UnknownIDs(people)
+		if err != nil || len(ids) == 0 {
+			return nil, err
 		}
-	}
-	return unknown, nil
+		known, err := releases.Known(tx)
+		unknown := make([]UnknownID, len(ids))
+		for i, id := range ids {
+			unknown[i] = UnknownID{id, similar(id, known)}
+		}
+		return unknown, err
+	})
 }
 
 func similar(person string, known []string) string {

@@ -48,9 +48,15 @@ func (d *denylist) withdraw(person string, credentials []access.Credential, how 
 // followRules notes the cards that a door's own rules have dropped or given.
 func (d *denylist) followRules(before, after *access.Rules, records map[string]record) {
 	for id, person := range before.People {
+		if slices.Equal(person.Credentials(), after.People[id].Credentials()) {
+			continue
+		}
 		alsoGiven := records[id].credentials().Credentials()
 		person = person.Without(func(c access.Credential) bool { return slices.Contains(alsoGiven, c) })
 		d.withdraw(id, missingFrom(after.People[id], person), byRules)
+	}
+	if len(d.Withdrawn) == 0 {
+		return
 	}
 	for id, person := range after.People {
 		for _, c := range person.Credentials() {
@@ -73,29 +79,31 @@ func (v *service) person(id string, d *denylist) (person access.Person, listed b
 	return person.Without(d.withdrawnFrom(id)), listed
 }
 
-// indexCards finds everyone whom the rules or a record give each card.
+// indexCards finds everyone whom a record gives each card. The policy knows those of the rules.
 func (v *service) indexCards() {
 	v.cards = map[access.Card][]string{}
-	add := func(id string, cards []access.Card) {
-		for _, card := range cards {
-			if !slices.Contains(v.cards[card], id) {
-				v.cards[card] = append(v.cards[card], id)
-			}
-		}
-	}
-	for id, entry := range v.policy.Rules().People {
-		add(id, entry.Cards)
+	if v.managed {
+		return
 	}
 	for id, p := range v.people {
-		if !v.managed {
-			add(id, p.credentials().Cards)
+		for _, card := range p.credentials().Cards {
+			v.cards[card] = append(v.cards[card], id)
 		}
 	}
 }
 
+// givenTo returns everyone whom the rules or a record give a card, withdrawn or not.
+func (v *service) givenTo(card access.Card) []string {
+	ids := slices.Clone(v.cards[card])
+	if id, held := v.policy.CardHolder(card); held && !slices.Contains(ids, id) {
+		ids = slices.Insert(ids, 0, id)
+	}
+	return ids
+}
+
 // holders returns those who have a card that was not withdrawn from them.
 func (v *service) holders(card access.Card, d *denylist) []string {
-	return slices.DeleteFunc(slices.Clone(v.cards[card]), func(id string) bool { return d.withdrawnFrom(id)(access.ByCard(card)[0]) })
+	return slices.DeleteFunc(v.givenTo(card), func(id string) bool { return d.withdrawnFrom(id)(access.ByCard(card)[0]) })
 }
 
 // checkCardsFree refuses cards that someone else holds. Rules that are about to be replaced do not count.
@@ -116,6 +124,11 @@ func (v *service) equipped() []string {
 	for _, holders := range v.cards {
 		ids = append(ids, holders...)
 	}
+	for id, entry := range v.policy.Rules().People {
+		if len(entry.Cards) > 0 {
+			ids = append(ids, id)
+		}
+	}
 	return sortedSet(ids)
 }
 
@@ -126,8 +139,8 @@ func (s *Store) CardHolder(card access.Card) (person string, known bool) {
 	switch holders := v.holders(card, s.denylist.now()); {
 	case len(holders) == 1:
 		return holders[0], true
-	case len(holders) == 0 && len(v.cards[card]) > 0:
-		return v.cards[card][0], true
+	case len(holders) == 0 && len(v.givenTo(card)) > 0:
+		return v.givenTo(card)[0], true
 	}
 	return "", false
 }
@@ -197,6 +210,9 @@ func (v *service) checkRulesCards(rules *access.Rules, d *denylist) error {
 	}
 	var errs []error
 	for id, entry := range rules.People {
+		if !slices.ContainsFunc(entry.Cards, func(card access.Card) bool { return len(v.cards[card]) > 0 }) {
+			continue
+		}
 		kept := entry.Without(func(c access.Credential) bool { return d.Withdrawn[credentialKey(id, c)] == byCommand })
 		errs = append(errs, v.checkCardsFree(id, kept.Cards, d, true))
 	}

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"iter"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"veind/internal/access"
@@ -23,14 +25,36 @@ type Entry struct {
 }
 
 // People returns everyone who has a hand, details, a removal or a lost file, by ID.
-func (s *Store) People() []Entry {
+func (s *Store) People() []Entry { return slices.Collect(s.EachPerson()) }
+
+// EachPerson yields what People returns, without holding it all.
+func (s *Store) EachPerson() iter.Seq[Entry] {
 	v, d := s.service.Load(), s.denylist.now()
-	hands, ids := v.gallery.Hands(), sortedSet(v.ids(d))
-	entries := make([]Entry, len(ids))
-	for i, id := range ids {
-		entries[i] = v.entry(id, hands, d)
+	return func(yield func(Entry) bool) {
+		hands := v.gallery.Hands()
+		for _, id := range sortedSet(v.ids(d)) {
+			if !yield(v.entry(id, hands, d)) {
+				return
+			}
+		}
 	}
-	return entries
+}
+
+// Named returns the first ID of someone with a name, in any letter case, or "".
+func (s *Store) Named(name string) (first string) {
+	v := s.service.Load()
+	try := func(id, has string) {
+		if strings.EqualFold(has, name) && (first == "" || id < first) {
+			first = id
+		}
+	}
+	for id, entry := range v.policy.Rules().People {
+		try(id, entry.Name)
+	}
+	for id, p := range v.people {
+		try(id, p.details().Name)
+	}
+	return first
 }
 
 // IDs returns those of People, in no order and some twice, which is far quicker.

@@ -35,7 +35,7 @@ type service struct {
 	version uint64 // of the release, or 0
 	gallery *model.Gallery
 	hands   map[string][]servedHand  // those of the gallery, by person
-	cards   map[access.Card][]string // who has each, withdrawn or not
+	cards   map[access.Card][]string // who was given each at the door, withdrawn or not
 	// inConfigModel has the people of the config's model, erased or not, while that is served.
 	inConfigModel map[string]bool
 	localHands    int

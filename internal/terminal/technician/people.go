@@ -41,10 +41,8 @@ func (h handlers) find(id string) (store.Entry, error) {
 	if exact {
 		return entry, nil
 	}
-	for _, other := range h.Store.People() {
-		if entry.ID == "" && id != "" && strings.EqualFold(other.Details.Name, id) {
-			entry = other
-		}
+	if entry.ID == "" && id != "" {
+		entry.ID = h.Store.Named(id)
 	}
 	advice := "'veinctl people list' shows everyone"
 	if entry.ID != "" {
@@ -76,10 +74,9 @@ func (h handlers) describe(id string) control.Person {
 }
 
 func (h handlers) listPeople(*socket.Call, control.None) ([]control.Person, error) {
-	entries, describe := h.Store.People(), h.describer()
-	people := make([]control.Person, len(entries))
-	for i, entry := range entries {
-		people[i] = describe(entry)
+	people, describe := []control.Person{}, h.describer()
+	for entry := range h.Store.EachPerson() {
+		people = append(people, describe(entry))
 	}
 	return people, nil
 }
@@ -224,8 +221,17 @@ func (h handlers) setRules(call *socket.Call, rules *access.Rules) ([]control.Pe
 		event.Before = before.Summary()
 	}
 	h.record(call, event)
-	people, err := h.listPeople(call, control.None{})
-	return slices.DeleteFunc(people, func(p control.Person) bool {
-		return len(p.Hands)+len(p.Cards) == 0 || !slices.Contains([]access.Reason{access.Unlisted, access.WrongDoor, access.Expired}, p.Denied)
-	}), err
+	return h.keptOut(), nil
+}
+
+// keptOut returns those who have a hand or a card, and whom the rules keep out for good.
+func (h handlers) keptOut() []control.Person {
+	people, describe := []control.Person{}, h.describer()
+	for entry := range h.Store.EachPerson() {
+		p := describe(entry)
+		if len(p.Hands)+len(p.Cards) > 0 && slices.Contains([]access.Reason{access.Unlisted, access.WrongDoor, access.Expired}, p.Denied) {
+			people = append(people, p)
+		}
+	}
+	return people
 }
