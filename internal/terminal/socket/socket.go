@@ -19,7 +19,7 @@ import (
 
 const (
 	// maxRequest is the longest request line, in bytes: twice the largest rules file.
-	maxRequest = 16 << 20
+	maxRequest = 64 << 20
 	// stallWait is how long a caller may hold up a call by not reading or sending.
 	stallWait = time.Minute
 )

@@ -11,9 +11,9 @@ import (
 
 // Every file starts with a header: the format's number, then a section of JSON.
 const (
-	format = 2
+	format = 3
 	// maxHeader is in bytes: twice the largest rules file.
-	maxHeader = 16 << 20
+	maxHeader = 64 << 20
 )
 
 var (

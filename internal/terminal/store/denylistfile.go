@@ -1,11 +1,9 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io/fs"
 	"reflect"
 	"slices"
@@ -14,17 +12,12 @@ import (
 	"sync/atomic"
 	"time"
 
-	"veind/internal/sys/codec"
 	"veind/internal/sys/disk"
 )
 
 // OuterCopy is the denylist's copy in Options.State. It outlasts the loss of
 // the store's folder, and shows up an old folder that was put in its place.
 const OuterCopy = "denylist"
-
-// denylistReserve is the space, in bytes, that each copy holds ready so that
-// it can grow on a full disk: over a thousand removals at the door.
-const denylistReserve = 64 << 10
 
 var (
 	// errNotSaved marks a change that is in force, and that a restart would undo.
@@ -48,12 +41,6 @@ type denylistFile struct {
 	// These belong to the one saveAttempt that runs.
 	copies []denylistCopy
 	next   int // the copy to write first, because the one before it is sound
-}
-
-type denylistCopy struct {
-	dir  disk.Dir
-	name string
-	size int // 0 if it does not exist
 }
 
 type saveAttempt struct {
@@ -102,7 +89,7 @@ func openDenylist(dir, outer disk.Dir, changed func()) *denylistFile {
 func (f *denylistFile) readNewest() (newest *denylist, agree bool, damage error) {
 	agree = true
 	for i := range f.copies {
-		d, err := f.copies[i].read()
+		d, err := f.copies[i].read(f.copies[max(i-1, 0)].table)
 		if errors.Is(err, errNewerFormat) {
 			return nil, false, err
 		}
@@ -118,26 +105,6 @@ func (f *denylistFile) readNewest() (newest *denylist, agree bool, damage error)
 		return newest, agree, nil
 	}
 	return nil, false, damage
-}
-
-// read expects a section that holds a header, and then the section's CRC-32.
-func (c *denylistCopy) read() (*denylist, error) {
-	data, err := disk.ReadFile(c.dir, c.name)
-	if err != nil {
-		return nil, err
-	}
-	c.size = len(data)
-	r := newReader(bytes.NewReader(data))
-	body, sum := r.Section(len(data)), r.Uint32()
-	if r.Err != nil || sum != crc32.ChecksumIEEE(body) {
-		return nil, fmt.Errorf("%s is damaged", c.name)
-	}
-	d := new(denylist)
-	if err := readHeader(bytes.NewReader(body), d); err != nil {
-		return nil, fmt.Errorf("%s: %w", c.name, err)
-	}
-	d.upgradeList()
-	return d, nil
 }
 
 // IsNew says that Open found nothing: the door is new, or has lost its whole store.
@@ -229,17 +196,10 @@ func (f *denylistFile) save(attempt *saveAttempt) {
 // writeCopies stops at a copy that it may have spoilt, and starts there the
 // next time, so that a failing disk never costs more than that one.
 func (f *denylistFile) writeCopies(d *denylist) error {
-	var body, file bytes.Buffer
-	if err := writeHeader(&body, d); err != nil {
-		return err
-	}
-	w := codec.Writer{W: &file}
-	w.Section(body.Bytes())
-	w.Uint32(crc32.ChecksumIEEE(body.Bytes()))
 	var notCreated error
 	for range f.copies {
 		c := &f.copies[f.next]
-		if err := c.write(file.Bytes()); err != nil && c.size > 0 {
+		if err := c.write(d); err != nil && c.size > 0 {
 			return err
 		} else if err != nil {
 			notCreated = err
@@ -247,22 +207,4 @@ func (f *denylistFile) writeCopies(d *denylist) error {
 		f.next = (f.next + 1) % len(f.copies)
 	}
 	return notCreated
-}
-
-func (c *denylistCopy) write(data []byte) error {
-	if c.size < len(data)+denylistReserve/2 {
-		padded := slices.Concat(data, make([]byte, denylistReserve))
-		err := disk.Replace(c.dir, c.name, disk.Bytes(padded))
-		if err == nil {
-			c.size = len(padded)
-		}
-		// With no room to renew the reserve, what is left of it may still do.
-		if err == nil || c.size < len(data) {
-			return err
-		}
-	}
-	if err := disk.Write(c.dir, c.name, disk.Bytes(data)); err != nil {
-		return err
-	}
-	return c.dir.Sync() // in case the file is one that a failed Replace put there
 }

@@ -39,15 +39,8 @@ func crowdRelease(version uint64, gallery *model.Gallery) Release {
 
 func BenchmarkOpen(b *testing.B) {
 	for name, fill := range map[string]func(*Store){
-		"release": func(r *Store) { must(b, r.Install(crowdRelease(1, crowdOf(b)))) },
-		"enrolled at the door": func(r *Store) {
-			must(b, r.commit(func(batch *batch) error {
-				for _, hand := range crowdOf(b).Hands() {
-					must(b, batch.saveRecord(record{ID: hand.Person, Settings: vein.DefaultSettings(), Enrolments: []enrolment{{hand: hand}}}))
-				}
-				return nil
-			}))
-		},
+		"release":              func(r *Store) { must(b, r.Install(crowdRelease(1, crowdOf(b)))) },
+		"enrolled at the door": func(r *Store) { enrolCrowd(b, r.options.Dir, crowd) },
 	} {
 		b.Run(name, func(b *testing.B) {
 			dir := disk.Folder(b.TempDir())
