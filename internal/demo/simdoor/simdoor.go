@@ -14,7 +14,6 @@ import (
 	"veind/internal/lab/synth"
 	"veind/internal/protocol/wire"
 	"veind/internal/recognise"
-	"veind/internal/sys/imagefile"
 	"veind/model"
 	"veind/vein"
 )
@@ -76,14 +75,19 @@ func (r *Folder) Topic(leaf wire.Leaf) string {
 	return wire.Address{Site: r.Config.Site, Door: r.Config.Door}.Topic(leaf)
 }
 
-// Show presents a frame to the folder camera.
+// Show presents a frame to the folder camera, in a format that costs nothing to write or read.
 func (r *Folder) Show(frame vein.Frame) error {
-	name := fmt.Sprintf("%d.png", r.shown.Add(1))
+	name := fmt.Sprintf("%d.pgm", r.shown.Add(1))
 	hidden := filepath.Join(r.Config.Camera.Path, "."+name)
-	if err := imagefile.Write(hidden, frame); err != nil {
+	if err := os.WriteFile(hidden, PGM(frame), 0o644); err != nil {
 		return err
 	}
 	return os.Rename(hidden, filepath.Join(r.Config.Camera.Path, name))
+}
+
+// PGM returns a frame as an image file.
+func PGM(frame vein.Frame) []byte {
+	return append(fmt.Appendf(nil, "P5 %d %d 255\n", frame.Width, frame.Height), frame.Pix...)
 }
 
 // Hand returns the fist of the nth generated person.

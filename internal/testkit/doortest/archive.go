@@ -41,7 +41,7 @@ func (d *Door) Archive(broker *mosquitto.Broker) *Archive {
 		"--topic", greeting, "--qos", "1", "--disable-clean-session", "--id", "archive-"+d.Config.Door)
 	var complaints logBuffer
 	client.Stderr, client.Stdout = &complaints, Lines(func(line []byte) { a.take(line, string(line) == greeting) })
-	exited := d.spawn(client, func() {
+	exited := d.Spawn(client, func() {
 		if d.t.Context().Err() == nil {
 			d.t.Errorf("mosquitto_sub ended with %v: %s", client.ProcessState, complaints.text)
 		}

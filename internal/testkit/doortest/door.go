@@ -117,12 +117,12 @@ func (d *Door) Launch() {
 		daemon.Stderr = io.MultiWriter(&d.log, d.Logs)
 	}
 	d.Launched = time.Now()
-	d.systemd, d.daemon, d.exited = systemd, daemon, d.spawn(daemon, func() { systemd.Close() })
+	d.systemd, d.daemon, d.exited = systemd, daemon, d.Spawn(daemon, func() { systemd.Close() })
 }
 
-// spawn starts a process that cannot outlive the test's, and calls ended once it
+// Spawn starts a process that cannot outlive the test's, and calls ended once it
 // has. Linux ties a child to the thread that started it, so that thread is kept.
-func (d *Door) spawn(cmd *exec.Cmd, ended func()) <-chan struct{} {
+func (d *Door) Spawn(cmd *exec.Cmd, ended func()) <-chan struct{} {
 	d.t.Helper()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	started, exited := make(chan error), make(chan struct{})

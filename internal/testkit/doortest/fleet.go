@@ -1,9 +1,11 @@
 package doortest
 
 import (
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"testing"
 
 	"veind/internal/protocol/wire"
 	"veind/internal/sys/mosquitto"
@@ -15,14 +17,35 @@ import (
 func (d *Door) Join(broker *mosquitto.Broker) {
 	d.t.Helper()
 	dir := d.t.TempDir()
-	d.fleet = filepath.Join(dir, "fleet")
-	files := httptest.NewServer(http.FileServer(http.Dir(filepath.Join(d.fleet, "public"))))
+	files := httptest.NewServer(http.FileServer(http.Dir(filepath.Join(dir, "fleet", "public"))))
 	d.t.Cleanup(files.Close)
+	d.join(dir, broker, files.URL)
+}
 
+// JoinServer is Join for a fleet whose files 'veinctl fleet serve' is to serve.
+func (d *Door) JoinServer(broker *mosquitto.Broker) {
+	d.t.Helper()
+	d.join(d.t.TempDir(), broker, "http://"+FreeAddress(d.t))
+}
+
+func (d *Door) join(dir string, broker *mosquitto.Broker, url string) {
+	d.t.Helper()
+	d.fleet = filepath.Join(dir, "fleet")
 	site, door := d.Config.Site, d.Config.Door
-	d.Ctl("fleet", "init", site, "--broker", broker.URL(), "--url", files.URL)
+	d.Ctl("fleet", "init", site, "--broker", broker.URL(), "--url", url)
 	d.Ctl("fleet", "door", "add", door, "--output", dir)
 	d.Ctl("join", filepath.Join(dir, "veind."+site+"."+door+".bundle"))
+}
+
+// FreeAddress returns a loopback address on which nothing listens.
+func FreeAddress(t testing.TB) string {
+	t.Helper()
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer free.Close()
+	return free.Addr().String()
 }
 
 // RecordUnlock has the fleet unlock the door, and returns the signed command as
