@@ -52,9 +52,17 @@ func readFormat(r *codec.Reader, newest uint32) uint32 {
 }
 
 func writeHand(w *codec.Writer, h Hand) {
+	h, err := h.load()
+	if w.Fail(err); w.Err != nil {
+		return
+	}
 	w.Section([]byte(h.Person))
 	w.Section([]byte(h.Label))
 	w.Uint64(h.basis)
+	writePatterns(w, h)
+}
+
+func writePatterns(w *codec.Writer, h Hand) {
 	w.Bytes(h.row.Bytes())
 	w.Uint32(uint32(len(h.templates)))
 	for i := range h.templates {
@@ -63,14 +71,25 @@ func writeHand(w *codec.Writer, h Hand) {
 }
 
 func readHand(r *codec.Reader) Hand {
-	h := Hand{Person: string(r.Section(MaxName)), Label: string(r.Section(MaxName)), basis: r.Uint64(), row: new(feature.Row)}
-	for i, value := range r.Bytes(h.row.Bytes()) {
-		h.row[i] = max(int8(value), -127) // the kernels take no -128
+	h := Hand{Person: string(r.Section(MaxName)), Label: string(r.Section(MaxName)), basis: r.Uint64()}
+	readPatterns(r, &h)
+	// The kernels take no -128, and veind writes none.
+	for row := h.row.Bytes(); ; {
+		at := bytes.IndexByte(row, 0x80)
+		if at < 0 {
+			break
+		}
+		row[at], row = 0x81, row[at+1:]
 	}
-	h.sketch = h.row.Sketch()
+	h.sketch = new(h.row.Sketch())
+	return h
+}
+
+func readPatterns(r *codec.Reader, h *Hand) {
+	h.row = new(feature.Row)
+	r.Bytes(h.row.Bytes())
 	h.templates = make([]confirm.Template, r.Count(MaxTemplates))
 	for i := range h.templates {
 		r.Bytes(h.templates[i][:])
 	}
-	return h
 }

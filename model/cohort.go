@@ -75,7 +75,7 @@ func sample(hands []Hand) []*Hand {
 	slices.SortFunc(lots, func(a, b lot) int { return cmp.Compare(a.hash, b.hash) })
 	picked := make([]*Hand, min(cohortSize, len(hands)))
 	for i := range picked {
-		picked[i] = lots[i].hand
+		picked[i] = lots[i].hand.loaded()
 	}
 	return picked
 }

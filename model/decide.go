@@ -84,7 +84,7 @@ func (w *workspace) compareFinalists(compared []evidence, hands []Hand, probe *c
 		if i == 1 {
 			w.orderByCoarseScore(w.shortlist[1:], hands)
 		}
-		compared = append(compared, w.scoreHand(&hands[w.shortlist[i].hand], enough))
+		compared = append(compared, w.scoreHand(hands[w.shortlist[i].hand].loaded(), enough))
 		if compared[i].fused >= certain {
 			break
 		}
@@ -94,7 +94,7 @@ func (w *workspace) compareFinalists(compared []evidence, hands []Hand, probe *c
 
 func (w *workspace) orderByCoarseScore(candidates []candidate, hands []Hand) {
 	for i := range candidates {
-		c, hand := &candidates[i], &hands[candidates[i].hand]
+		c, hand := &candidates[i], hands[candidates[i].hand].loaded()
 		c.coarse = 0
 		for _, templates := range [...][]confirm.Template{hand.templates, hand.learned} {
 			for t := range templates {

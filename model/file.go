@@ -91,7 +91,7 @@ func Load(path string) (*Gallery, error) {
 func Read(r io.Reader) (*Gallery, error) { return new(Gallery).ReadNext(r) }
 
 // ReadNext is Read for a model that is to replace g. Unchanged hands share
-// their memory with g's, so a swap takes little more than one gallery.
+// their memory with g's, and the others may wait on disk: see SpoolIn.
 func (g *Gallery) ReadNext(r io.Reader) (*Gallery, error) {
 	sum := crc32.New(crc32.MakeTable(crc32.Castagnoli))
 	in := &codec.Reader{R: io.TeeReader(bufio.NewReaderSize(r, 1<<16), sum), Damaged: ErrDamaged}
@@ -107,10 +107,7 @@ func (g *Gallery) ReadNext(r io.Reader) (*Gallery, error) {
 	if format >= 2 {
 		dirt = in.Section(maxSection)
 	}
-	var hands []Hand
-	for n := in.Count(MaxHands); n > 0 && in.Err == nil; n-- {
-		hands = append(hands, g.share(readHand(in)))
-	}
+	hands := g.readHands(in)
 	if want := sum.Sum32(); in.Uint32() != want {
 		in.Reject("its checksum is wrong")
 	}
@@ -120,17 +117,35 @@ func (g *Gallery) ReadNext(r io.Reader) (*Gallery, error) {
 	return assemble(settings, basis, dirt, hands)
 }
 
-// share returns the hand with g's copy of its patterns and row, where they are the same.
-func (g *Gallery) share(hand Hand) Hand {
+// readHands reads the hands of the gallery that is to replace g.
+func (g *Gallery) readHands(in *codec.Reader) (hands []Hand) {
+	count := in.Count(MaxHands)
 	g.mu.RLock()
-	defer g.mu.RUnlock()
-	if i, ok := g.index[hand.key()]; ok && hand.Equal(g.hands[i]) {
-		hand.templates = g.hands[i].templates
-		if *hand.row == *g.hands[i].row {
-			hand.row = g.hands[i].row
+	dir, room := g.spoolDir, max(0, count-len(g.hands))+spareHands
+	g.mu.RUnlock()
+	var overflow *spool
+	for len(hands) < count && in.Err == nil {
+		hand, shared := g.share(readHand(in))
+		if !shared {
+			if room--; room == -1 && dir != "" {
+				overflow, _ = newSpool(dir) // without one, the hands stay in memory
+			}
+			if overflow != nil {
+				hand = overflow.put(hand)
+			}
 		}
+		hands = append(hands, hand)
 	}
-	return hand
+	return hands
+}
+
+// share returns g's copy of the hand, if it has the same one.
+func (g *Gallery) share(hand Hand) (_ Hand, shared bool) {
+	held, enrolled := g.hand(hand.key())
+	if !enrolled || held.basis != hand.basis || !held.Equal(hand) || *held.loaded().row != *hand.row {
+		return hand, false
+	}
+	return held, true
 }
 
 func assemble(settingsJSON, basisBytes, dirt []byte, hands []Hand) (*Gallery, error) {
@@ -147,6 +162,7 @@ func assemble(settingsJSON, basisBytes, dirt []byte, hands []Hand) (*Gallery, er
 	}
 	g := NewGalleryWith(settings, basis)
 	g.SetDirt(dirt)
+	g.hands, g.index = make([]Hand, 0, len(hands)), make(map[handKey]int, len(hands))
 	for _, hand := range hands {
 		if err := g.Put(hand); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrDamaged, err)

@@ -33,6 +33,8 @@ type Gallery struct {
 	index   map[handKey]int
 	learned int // the number of learned templates, of all hands together
 	dirt    []byte
+	// spoolDir is what SpoolIn was given.
+	spoolDir string
 	// cohort is nil after a change of hands, until the next decision needs it.
 	cohort atomic.Pointer[cohort]
 }
@@ -165,12 +167,20 @@ func (g *Gallery) prepare(hand Hand) (Hand, error) {
 	if hand.basis == g.basis.ID() {
 		return hand, nil
 	}
+	hand, err := hand.load()
+	if err != nil {
+		return Hand{}, err
+	}
 	work := getWorkspace()
 	defer work.release()
 	return work.rebase(hand, g.basis), nil
 }
 
 func (g *Gallery) refuseDuplicate(hand Hand) error {
+	hand, err := hand.load()
+	if err != nil {
+		return err
+	}
 	work := getWorkspace()
 	defer work.release()
 	work.cohort = &cohort{code: typicalCode} // a real one would be made anew for each hand added
@@ -192,29 +202,35 @@ func (g *Gallery) refuseDuplicate(hand Hand) error {
 
 // Remove takes all of a person's hands out, and returns how many there were.
 func (g *Gallery) Remove(person string) int {
-	return g.removeIf(func(hand Hand) bool { return hand.Person == person })
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	before := len(g.hands)
+	for at := before - 1; at >= 0; at-- {
+		if g.hands[at].Person == person {
+			g.removeAt(at)
+		}
+	}
+	return before - len(g.hands)
 }
 
 // RemoveHand takes one hand out, and reports whether it was enrolled.
 func (g *Gallery) RemoveHand(person, label string) bool {
-	return g.removeIf(func(hand Hand) bool { return hand.key() == handKey{person, label} }) > 0
-}
-
-func (g *Gallery) removeIf(unwanted func(Hand) bool) (removed int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	for at, hand := range slices.Backward(g.hands) {
-		if !unwanted(hand) {
-			continue
-		}
-		last := len(g.hands) - 1
-		g.hands[at] = g.hands[last]
-		g.index[g.hands[at].key()] = at
-		g.hands = slices.Delete(g.hands, last, last+1)
-		delete(g.index, hand.key())
-		g.learned -= len(hand.learned)
-		g.cohort.Store(nil)
-		removed++
+	at, enrolled := g.index[handKey{person, label}]
+	if enrolled {
+		g.removeAt(at)
 	}
-	return removed
+	return enrolled
+}
+
+// removeAt moves the last hand into a hand's place.
+func (g *Gallery) removeAt(at int) {
+	hand, last := g.hands[at], len(g.hands)-1
+	g.hands[at] = g.hands[last]
+	g.index[g.hands[at].key()] = at
+	g.hands = slices.Delete(g.hands, last, last+1)
+	delete(g.index, hand.key())
+	g.learned -= len(hand.learned)
+	g.cohort.Store(nil)
 }

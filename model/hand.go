@@ -31,8 +31,9 @@ type Hand struct {
 	templates []confirm.Template
 	learned   []confirm.Template // see Gallery.Learn
 	row       *feature.Row
-	sketch    feature.Sketch // of row; held inline, so that a search reads memory in order
-	basis     uint64         // the ID of the basis that row was made with
+	sketch    *feature.Sketch // of row
+	spooled   *spooledHand    // if set, templates and row are nil
+	basis     uint64          // the ID of the basis that row was made with
 }
 
 // NewHand makes a hand from patterns of it, and does not enrol it. Of more than
@@ -49,11 +50,21 @@ func (g *Gallery) NewHand(person, label string, patterns ...*vein.Pattern) Hand 
 }
 
 // Images returns how many patterns the hand keeps.
-func (h Hand) Images() int { return len(h.templates) }
+func (h Hand) Images() int {
+	if h.spooled != nil {
+		return h.spooled.images
+	}
+	return len(h.templates)
+}
 
 // Equal reports whether both are the same enrolment: the same names and patterns.
 func (h Hand) Equal(other Hand) bool {
-	return h.key() == other.key() && slices.Equal(h.templates, other.templates)
+	if h.key() != other.key() {
+		return false
+	}
+	h, err := h.load()
+	other, otherErr := other.load()
+	return err == nil && otherErr == nil && slices.Equal(h.templates, other.templates)
 }
 
 // handKey names one hand in a gallery.
@@ -70,7 +81,7 @@ func (h Hand) validate() error {
 			return fmt.Errorf("the name %.40q must be UTF-8 text of at most %d bytes", name, MaxName)
 		}
 	}
-	if len(h.templates) == 0 {
+	if h.Images() == 0 {
 		return fmt.Errorf("the hand of %q has no pattern", h.Person)
 	}
 	return nil
@@ -105,6 +116,6 @@ func (w *workspace) rebase(hand Hand, basis *feature.Basis) Hand {
 	mean.Normalise()
 	hand.row, hand.basis = new(feature.Row), basis.ID()
 	mean.Round(hand.row)
-	hand.sketch = hand.row.Sketch()
+	hand.sketch = new(hand.row.Sketch())
 	return hand
 }

@@ -3,6 +3,7 @@ package model
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"veind/model/confirm"
 	"veind/model/csc"
@@ -50,9 +51,16 @@ type candidate struct {
 	coarse float32 // the best coarse score of its templates
 }
 
-var workspaces sync.Pool
+var (
+	workspaces sync.Pool
+	// keptWorkspace outlasts collections, which empty the pool between one visitor and the next.
+	keptWorkspace atomic.Pointer[workspace]
+)
 
 func getWorkspace() *workspace {
+	if work := keptWorkspace.Swap(nil); work != nil {
+		return work
+	}
 	if work, ok := workspaces.Get().(*workspace); ok {
 		return work
 	}
@@ -61,7 +69,9 @@ func getWorkspace() *workspace {
 
 func (w *workspace) release() {
 	w.cohort = nil
-	workspaces.Put(w)
+	if !keptWorkspace.CompareAndSwap(nil, w) {
+		workspaces.Put(w)
+	}
 }
 
 func (w *workspace) encode(pattern *vein.Pattern, basis *feature.Basis) {
@@ -80,7 +90,7 @@ func (w *workspace) nearest(hands []Hand, probe *feature.Row) []int {
 	sketch := probe.Sketch()
 	w.distances, w.longlist = w.distances[:0], w.longlist[:0]
 	for i := range hands {
-		distance := sketch.Distance(&hands[i].sketch)
+		distance := sketch.Distance(hands[i].sketch)
 		w.distances = append(w.distances, uint16(distance))
 		counts[distance]++
 	}
@@ -102,7 +112,7 @@ func (w *workspace) rank(hands []Hand, probe *feature.Row, except string) {
 	w.shortlist = w.shortlist[:0]
 	for _, i := range w.nearest(hands, probe) {
 		var score [1]int32
-		kernel.DotsInt8(score[:], hands[i].row[:], probe[:])
+		kernel.DotsInt8(score[:], hands[i].loaded().row[:], probe[:])
 		place := len(w.shortlist)
 		for place > 0 && w.shortlist[place-1].score < score[0] {
 			place--
