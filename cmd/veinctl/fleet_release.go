@@ -26,6 +26,7 @@ type draftFlags struct {
 	As      uint64       `placeholder:"VERSION" help:"The new release's version, if not the next."`
 	Follow  []string     `placeholder:"ID" help:"After a restore, replace the release of this ID at doors that have no broker."`
 	Yes     bool         `help:"Do not ask before removing many people or, after a restore, letting in those that are shown."`
+	Whole   bool         `help:"Have every door download the whole release, and not only what changes."`
 	DryRun  bool         `xor:"effect" help:"Only show what would change."`
 	Push    bool         `xor:"effect" help:"Push the release as soon as it is made."`
 	Rollout pushFlags    `embed:"" group:"With --push"`
@@ -56,7 +57,10 @@ func (d draftFlags) run(ctx context.Context, a *app, m *manager.Manager, draft r
 func (d draftFlags) fill(ctx context.Context, m *manager.Manager, draft *releases.Draft) (err error) {
 	draft.Version, draft.DryRun = d.As, d.DryRun
 	if d.Push {
-		draft.Hold = d.Rollout.Timeout + d.Rollout.Soak
+		draft.Hold, draft.Files = d.Rollout.Timeout+d.Rollout.Soak, releases.ChangeOnly
+	}
+	if d.Whole {
+		draft.Files = releases.WholeOnly
 	}
 	for _, id := range d.Follow {
 		draft.Succeeds = append(draft.Succeeds, wire.Policy{ReleaseID: id})

@@ -113,7 +113,10 @@ func (in intent) differences(row DoorStatus) (found notes, err error) {
 		return found, err
 	}
 	found.addIf(r.Digest.Revoked != want.Revoked && !r.Waiting, "refuses other people or cards than the fleet has revoked")
-	found.addIf(r.Digest.Rules != want.Rules, "its rules differ%s", because(r.LocalLimits, "limits were set there"))
+	if entry.SameRules(in.basis) { // a release that was made as a change has no digest of its rules
+		want.Rules = in.basis.Rules
+	}
+	found.addIf(want.Rules != "" && r.Digest.Rules != want.Rules, "its rules differ%s", because(r.LocalLimits, "limits were set there"))
 	found.addIf(r.Digest.Hands != want.Hands, "its hands differ%s%s", because(r.LocalHands, "some were enrolled there"), because(r.LocalRemovals, "some were removed there"))
 	return found, nil
 }

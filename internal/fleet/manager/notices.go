@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -82,7 +83,7 @@ func (m *Manager) Republish(ctx context.Context, agreed bool) (Published, error)
 	}
 	_, err := m.folder.Update(ctx, func(s *folder.State) error {
 		for i, offer := range s.Announcement.Offers {
-			s.Announcement.Offers[i].URL = m.folder.FileURL(release.FileName(offer.Version))
+			s.Announcement.Offers[i].URL = m.folder.FileURL(release.FileName(cmp.Or(offer.Whole, offer.Version)))
 		}
 		s.Renew()
 		return nil

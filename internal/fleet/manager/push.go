@@ -60,8 +60,24 @@ type Pushed struct {
 }
 
 // Push announces a release and follows it. With rollout.ErrCanaries, the
-// outcomes are those of the canaries.
+// outcomes are those of the canaries. If a door cannot use the changes that
+// lead to the release, it is made again with a whole file.
 func (m *Manager) Push(ctx context.Context, p Push) (Pushed, error) {
+	pushed, err := m.push(ctx, p)
+	if err != nil && !errors.Is(err, rollout.ErrCanaries) {
+		return pushed, err
+	}
+	index, indexErr := database.Read(ctx, m.db, releases.ReadIndex)
+	if entry, _ := index.Find(pushed.Version); !m.changeFailed(entry) {
+		return pushed, errors.Join(err, indexErr)
+	}
+	if _, err := m.Release(ctx, releases.Draft{From: pushed.Version, Automatic: true, Hold: p.Wait.Timeout + p.Soak}); err != nil {
+		return pushed, err
+	}
+	return m.push(ctx, p)
+}
+
+func (m *Manager) push(ctx context.Context, p Push) (Pushed, error) {
 	if p.Spread < 0 || p.Spread > maxSpread {
 		return Pushed{}, ErrSpread
 	}
@@ -167,7 +183,8 @@ func successor(index releases.Index, entry releases.Entry) releases.Entry {
 func (m *Manager) offer(ctx context.Context, p Push, entry releases.Entry, doors []string) (goal rollout.Goal, err error) {
 	err = m.withCatalog(ctx, func(catalog *releases.Catalog) error {
 		version := successor(catalog.Index, entry).Version
-		if _, err := catalog.Find(version); err != nil {
+		offered, err := catalog.Find(version)
+		if err != nil {
 			return err
 		}
 		if _, err := catalog.Refresh(ctx, func(v uint64) bool { return v == version }); err != nil {
@@ -182,7 +199,7 @@ func (m *Manager) offer(ctx context.Context, p Push, entry releases.Entry, doors
 			}
 		}
 		serial, err := m.announce(ctx, func(s *folder.State) {
-			s.Offer(m.offerOf(version, doors), uint32(p.Spread.Seconds()))
+			s.Offer(m.offerOf(offered, doors), uint32(p.Spread.Seconds()))
 			s.EndHold(slices.DeleteFunc(slices.Clone(p.compared), func(door string) bool { return s.Announcement.For(door).Version != version }))
 		})
 		goal = rollout.HasRelease(version, serial, m.hasModel(ctx, entry.Model))
@@ -191,8 +208,11 @@ func (m *Manager) offer(ctx context.Context, p Push, entry releases.Entry, doors
 	return goal, err
 }
 
-func (m *Manager) offerOf(version uint64, doors []string) wire.Offer {
-	return wire.Offer{Version: version, URL: m.folder.FileURL(release.FileName(version)), Least: version, Doors: doors}
+func (m *Manager) offerOf(entry releases.Entry, doors []string) wire.Offer {
+	return wire.Offer{
+		Version: entry.Version, URL: m.folder.FileURL(release.FileName(entry.WholeVersion())), Whole: entry.Whole, Base: entry.Change.Base,
+		Least: cmp.Or(entry.Least, entry.Version), Doors: doors,
+	}
 }
 
 // announce changes the announcement, publishes it and returns its serial.

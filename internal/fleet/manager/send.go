@@ -8,6 +8,7 @@ import (
 
 	"veind/internal/fleet/database"
 	"veind/internal/fleet/folder"
+	"veind/internal/fleet/link"
 	"veind/internal/fleet/releases"
 	"veind/internal/protocol/wire"
 )
@@ -58,7 +59,7 @@ func (m *Manager) changesDue(ctx context.Context) (due bool, err error) {
 	state := m.link.State()
 	err = m.db.View(ctx, func(tx *database.Tx) error {
 		index, indexErr := releases.ReadIndex(tx)
-		now, basisErr := m.basis.Read(tx)
+		now, basisErr := m.basis.ReadFor(tx, index)
 		if err := errors.Join(indexErr, basisErr); err != nil {
 			return err
 		}
@@ -69,7 +70,7 @@ func (m *Manager) changesDue(ctx context.Context) (due bool, err error) {
 			return err
 		case latest.HoldUntil.After(m.folder.Now()) && !latest.Lacks(now):
 		default:
-			due = len(outdated(state, index, now)) > 0 || len(m.nextOffers(state, index)) > 0
+			due = len(m.outdated(state, index, now)) > 0 || len(m.nextOffers(state, index)) > 0
 		}
 		return nil
 	})
@@ -79,7 +80,7 @@ func (m *Manager) changesDue(ctx context.Context) (due bool, err error) {
 // outdated returns the newest release of each model that must be made again, in
 // the order in which to do so. The models are those on offer and, last, the
 // latest, so that no older model gets a version above a newer one's.
-func outdated(state *folder.State, index releases.Index, now releases.Basis) []releases.Entry {
+func (m *Manager) outdated(state *folder.State, index releases.Index, now releases.Basis) []releases.Entry {
 	var newest []releases.Entry
 	for _, entry := range index {
 		if state.Offered(entry.Version) || entry.Version == index.Latest().Version {
@@ -87,23 +88,35 @@ func outdated(state *folder.State, index releases.Index, now releases.Basis) []r
 			newest = append(newest, index.WithModel(entry.Model).Latest())
 		}
 	}
-	if first := slices.IndexFunc(newest, func(e releases.Entry) bool { return e.Lacks(now) }); first >= 0 {
+	if first := slices.IndexFunc(newest, func(e releases.Entry) bool { return e.Lacks(now) || m.changeFailed(e) }); first >= 0 {
 		return newest[first:]
 	}
 	return nil
 }
 
+// changeFailed reports whether a door cannot use the changes that lead to a release, which has no whole file.
+func (m *Manager) changeFailed(entry releases.Entry) bool {
+	return entry.Whole != 0 && slices.ContainsFunc(m.link.Doors(m.link.DoorNames()), func(door link.Status) bool {
+		r := door.Report
+		return r != nil && r.Update != nil && r.Update.Version == entry.Version && r.Update.Refusal != nil && r.Update.Refusal.Reason == wire.ChangeFailed
+	})
+}
+
 func (m *Manager) releaseChanges(ctx context.Context, catalog *releases.Catalog) error {
-	now, err := database.Read(ctx, m.db, m.basis.Read)
+	now, err := database.Read(ctx, m.db, func(tx *database.Tx) (releases.Basis, error) { return m.basis.ReadFor(tx, catalog.Index) })
 	if err != nil {
 		return err
 	}
-	from := outdated(m.link.State(), catalog.Index, now)
+	from := m.outdated(m.link.State(), catalog.Index, now)
 	if len(catalog.Index) == 0 {
 		from = []releases.Entry{{}} // the first release, with the built-in dictionary
 	}
 	for _, entry := range from {
-		if _, err := catalog.Release(ctx, releases.Draft{From: entry.Version, Automatic: true}); err != nil {
+		draft := releases.Draft{From: entry.Version, Automatic: true, Files: releases.ChangeOnly}
+		if m.changeFailed(entry) {
+			draft.Files = releases.BothFiles
+		}
+		if _, err := catalog.Release(ctx, draft); err != nil {
 			return err
 		}
 	}
@@ -118,12 +131,12 @@ func (m *Manager) nextOffers(state *folder.State, index releases.Index) (offers 
 		toAll = toAll || len(offer.Doors) == 0
 		if entry, err := index.Find(offer.Version); err == nil {
 			if newest := index.WithModel(entry.Model).Latest(); newest.Version > offer.Version {
-				offers = append(offers, m.offerOf(newest.Version, offer.Doors))
+				offers = append(offers, m.offerOf(newest, offer.Doors))
 			}
 		}
 	}
 	if latest := index.Latest(); !toAll && latest.Version > 0 && latest.Model == 0 {
-		offers = append(offers, m.offerOf(latest.Version, nil))
+		offers = append(offers, m.offerOf(latest, nil))
 	}
 	slices.SortStableFunc(offers, func(a, b wire.Offer) int { return cmp.Compare(a.Version, b.Version) })
 	return offers

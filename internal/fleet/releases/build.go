@@ -9,9 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"time"
 
 	"veind/internal/access"
@@ -43,6 +41,8 @@ type Draft struct {
 	// Agreed goes on past a *roster.MassRemovalError and a *WideningError.
 	Agreed bool
 
+	Files Files
+
 	// Automatic makes From's release again with today's people, where it would otherwise be a rollback.
 	Automatic bool
 	// Hold keeps the server from sending the release's changes for this long, while its maker pushes it.
@@ -52,21 +52,39 @@ type Draft struct {
 	Succeeds []wire.Policy
 }
 
+// Files says which files a release gets. It has a change only where that costs less than a whole file.
+type Files int
+
+const (
+	// BothFiles are a change, and the whole file that a USB stick needs.
+	BothFiles Files = iota
+	// ChangeOnly leaves out the whole file, until the changes since the last outweigh one.
+	ChangeOnly
+	// WholeOnly has every door download the whole file.
+	WholeOnly
+)
+
 func (d Draft) bringsModel() bool { return d.ModelPath != "" || d.Model != nil || d.From != 0 }
 
 // build is one release on its way.
 type build struct {
 	merger
 	Draft
-	entry  Entry
-	before release.Contents
-	plan   *roster.Plan
+	entry Entry
+	// before is the latest release, and base the one that the change leads from.
+	before, base release.Contents
+	baseEntry    Entry
+	// oldHands and newHands are those of before and next.
+	oldHands, newHands map[string][]wire.HandRef
+	// part holds the people of a partial build, and is nil in a full one.
+	part map[string]bool
+	plan *roster.Plan
 	// revision is the database's AccessRevision when the plan was made.
 	accessRevision int64
-	// newHands are a model's hands that no model has had before, with the
+	// firstSeen are a model's hands that no model has had before, with the
 	// version of the list at which they count as made.
-	newHands map[wire.HandRef]uint64
-	leftOut  []string
+	firstSeen map[wire.HandRef]uint64
+	leftOut   []string
 }
 
 // Release makes the next release, with every collected hand that can go in. The
@@ -74,19 +92,22 @@ type build struct {
 func (c *Catalog) Release(ctx context.Context, d Draft) (summary Summary, err error) {
 	const tries = 5 // an operator may change someone while the file is packed
 	for range tries {
-		if summary, err = c.release(ctx, d); !errors.Is(err, database.ErrStale) {
+		if err = errNeedsAll; c.mayBePartial(d) {
+			summary, err = c.release(ctx, d, (*build).assemblePart)
+		}
+		if errors.Is(err, errNeedsAll) {
+			summary, err = c.release(ctx, d, (*build).assembleAll)
+		}
+		if !errors.Is(err, database.ErrStale) {
 			break
 		}
 	}
 	return summary, err
 }
 
-func (c *Catalog) release(ctx context.Context, d Draft) (Summary, error) {
+func (c *Catalog) release(ctx context.Context, d Draft, assemble func(*build, *database.Tx) error) (Summary, error) {
 	b := &build{merger: merger{Catalog: c, next: new(release.Contents), narrowed: map[string]bool{}}, Draft: d}
-	if err := b.chooseModel(); err != nil {
-		return Summary{}, err
-	}
-	if err := c.folder.DB.View(ctx, b.assemble); err != nil {
+	if err := c.folder.DB.View(ctx, func(tx *database.Tx) error { return assemble(b, tx) }); err != nil {
 		return Summary{}, err
 	}
 	if err := b.next.SelfTest(); err != nil {
@@ -101,7 +122,7 @@ func (c *Catalog) release(ctx context.Context, d Draft) (Summary, error) {
 			return Summary{}, err
 		}
 	}
-	if err := c.store(ctx, b.entry, *b.next, func(tx *database.Tx) error { return b.record(tx, summary) }); err != nil {
+	if err := b.write(ctx, summary); err != nil {
 		return Summary{}, err
 	}
 	summary.File = c.Path(b.entry.Version)
@@ -109,18 +130,19 @@ func (c *Catalog) release(ctx context.Context, d Draft) (Summary, error) {
 }
 
 // chooseModel opens the latest release, and the model that the next starts from.
-func (b *build) chooseModel() (err error) {
+func (b *build) chooseModel(tx *database.Tx) (err error) {
 	latest := b.Latest()
 	b.entry.Model = latest.Model
 	b.before = release.Contents{Gallery: model.NewGallery(vein.DefaultSettings()), Rules: new(access.Rules)}
 	if latest.Version > 0 {
 		// Without an outline, the latest release was lost before its people moved into the database.
-		if contents, err := b.loadModel(latest); err == nil {
+		if contents, err := b.loadModel(tx, latest); err == nil {
 			b.before = contents
-		} else if !b.bringsModel() || latest.Rules == "" && b.Rules == nil {
+		} else if !b.bringsModel() || latest.Rules == "" && latest.Revision == 0 && b.Rules == nil {
 			return fmt.Errorf("%w: %w", ErrLatestLost, err)
 		}
 	}
+	b.base, b.baseEntry = b.before, latest
 	switch {
 	case b.ModelPath != "":
 		b.next.Gallery, err = model.Load(b.ModelPath)
@@ -136,18 +158,24 @@ func (b *build) chooseModel() (err error) {
 	if err != nil {
 		return err
 	}
-	contents, err := b.loadModel(from)
-	b.next.Gallery, b.entry.Model = contents.Gallery, from.Model
-	return err
+	contents, err := b.loadModel(tx, from)
+	if err != nil {
+		return err
+	}
+	b.next.Gallery, b.entry.Model = contents.Gallery.Clone(), from.Model
+	if b.Automatic { // it is for the doors that have this model
+		b.base, b.baseEntry = contents, from
+	}
+	return nil
 }
 
 // loadModel opens a release or, if it is damaged, the one before it with the same model.
-func (c *Catalog) loadModel(entry Entry) (contents release.Contents, err error) {
+func (c *Catalog) loadModel(tx *database.Tx, entry Entry) (contents release.Contents, err error) {
 	for _, other := range slices.Backward(c.WithModel(entry.Model)) {
 		if other.Version > entry.Version {
 			continue
 		}
-		contents, _, otherErr := c.load(other)
+		contents, otherErr := c.load(tx, other)
 		if otherErr == nil {
 			return contents, nil
 		}
@@ -156,8 +184,11 @@ func (c *Catalog) loadModel(entry Entry) (contents release.Contents, err error) 
 	return contents, err
 }
 
-// assemble works out the release from one snapshot of the database.
-func (b *build) assemble(tx *database.Tx) (err error) {
+// assembleAll works out the release from one snapshot of the database.
+func (b *build) assembleAll(tx *database.Tx) (err error) {
+	if err := b.chooseModel(tx); err != nil {
+		return err
+	}
 	if b.plan, err = roster.Compare(tx, roster.Import{Rules: b.Rules, Rows: b.Roster}); err != nil {
 		return err
 	}
@@ -167,14 +198,15 @@ func (b *build) assemble(tx *database.Tx) (err error) {
 	rules := *b.plan.Next
 	rules.People = maps.Clone(rules.People)
 	b.next.Rules = &rules
-	if b.accessRevision, err = tx.AccessRevision(); err != nil {
+	var followsErr error
+	b.next.Follows, followsErr = readColumn[string](tx, "SELECT id FROM release_ids")
+	collected, collectedErr := readEnrolments(tx)
+	if err := errors.Join(followsErr, collectedErr, b.number(tx), b.screenModel(tx)); err != nil {
 		return err
 	}
-	if err := errors.Join(b.number(tx), b.screenModel(tx)); err != nil {
-		return err
-	}
-	err = b.merge(tx)
-	b.entry.Enrolments = b.revision
+	err = b.merge(tx, collected)
+	b.entry.Enrolments, b.entry.People, b.entry.Hands = b.revision, len(rules.People), b.next.Gallery.Len()
+	b.oldHands, b.newHands = byPerson(refsOf(b.before.Gallery)), byPerson(refsOf(b.next.Gallery))
 	return err
 }
 
@@ -184,7 +216,7 @@ func (b *build) number(tx *database.Tx) (err error) {
 	if err := tx.QueryRow("SELECT coalesce(max(version), 0) FROM releases").Scan(&highest); err != nil {
 		return err
 	}
-	if b.next.Follows, err = readColumn[string](tx, "SELECT id FROM release_ids"); err != nil {
+	if b.accessRevision, err = tx.AccessRevision(); err != nil {
 		return err
 	}
 	for _, other := range b.Succeeds {
@@ -196,7 +228,7 @@ func (b *build) number(tx *database.Tx) (err error) {
 	}
 	const idLength = 13 // of base 32: 65 random bits
 	now := b.folder.Now().UTC()
-	b.next.ID = rand.Text()[:idLength]
+	b.next.ID, b.entry.ListVersion = rand.Text()[:idLength], b.state.Revocations.Version
 	b.entry.Version, b.entry.ID, b.entry.Made, b.entry.Automatic = cmp.Or(b.Version, highest+1), b.next.ID, now.Truncate(time.Second), b.Automatic
 	if b.bringsModel() && !b.Automatic {
 		const modelHold = 10 * time.Minute // for the operator to choose canaries
@@ -214,7 +246,7 @@ func (b *build) screenModel(tx *database.Tx) error {
 	if b.ModelPath == "" && b.Model == nil {
 		return nil
 	}
-	b.newHands = map[wire.HandRef]uint64{}
+	b.firstSeen = map[wire.HandRef]uint64{}
 	erasures := b.state.Revocations.Erasures()
 	for _, hand := range b.next.Gallery.Hands() {
 		ref, madeAt := release.Ref(hand), b.state.Revocations.Version
@@ -223,7 +255,7 @@ func (b *build) screenModel(tx *database.Tx) error {
 			if b.state.Erased(ref.Person) {
 				madeAt = 0
 			}
-			b.newHands[ref] = madeAt
+			b.firstSeen[ref] = madeAt
 		} else if err != nil {
 			return err
 		}
@@ -237,28 +269,6 @@ func (b *build) screenModel(tx *database.Tx) error {
 
 func rememberModelHand(tx *database.Tx, ref wire.HandRef, listVersion uint64) error {
 	return tx.Exec("INSERT OR IGNORE INTO model_hands VALUES (?, ?, ?)", ref.Person, ref.Fingerprint, listVersion)
-}
-
-// record makes the changes in the database that go with the release.
-func (b *build) record(tx *database.Tx, summary Summary) error {
-	if revision, err := tx.AccessRevision(); err != nil || revision != b.accessRevision {
-		return cmp.Or(err, fmt.Errorf("the people or the rules: %w", database.ErrStale))
-	}
-	if err := b.plan.Apply(tx, true); err != nil {
-		return err
-	}
-	errs := []error{b.commit(tx), addTo(tx, "known_people", slices.Concat(summary.Added, summary.HandsWithoutRows)...)}
-	for _, other := range b.Succeeds {
-		errs = append(errs, addTo(tx, "release_ids", Name(other.Version, other.ReleaseID)))
-	}
-	for ref, listVersion := range b.newHands {
-		errs = append(errs, rememberModelHand(tx, ref, listVersion))
-	}
-	if path, err := filepath.Abs(b.ModelPath); b.ModelPath != "" {
-		errs = append(errs, err, addTo(tx, "model_files", path))
-	}
-	made := map[string]uint64{"model": b.entry.Model, "people": uint64(summary.People), "hands": uint64(summary.Hands)}
-	return errors.Join(append(errs, tx.Audit("release.make", strconv.FormatUint(b.entry.Version, 10), nil, made))...)
 }
 
 // SourcesHolding returns the model files that releases were made from and that

@@ -2,13 +2,15 @@
 // a model, the site's people and rules, and the hands collected from doors; out
 // come release files in the public folder, and an account of what each changes.
 //
-// The files are the manager's only copy of earlier models. They are packed for
-// the manager's key as for a door's, so no template is stored unencrypted.
+// A release is kept as a whole file, as a change from an earlier one, or as both.
+// The whole files are the manager's only copy of earlier models. They are packed
+// for the manager's key as for a door's, so no template is stored unencrypted.
 package releases
 
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -83,21 +85,45 @@ func (c *Catalog) update(ctx context.Context, change func(*database.Tx) error) e
 	return err
 }
 
-// Path returns the path of a release's file.
+// Path returns the path of a release's whole file or, if it has none, of its change.
 func (c *Catalog) Path(version uint64) string {
+	if entry, _ := c.Find(version); entry.Whole != 0 {
+		return c.changePath(version)
+	}
+	return c.wholePath(version)
+}
+
+func (c *Catalog) wholePath(version uint64) string {
 	return filepath.Join(c.folder.Public(), release.FileName(version))
 }
 
-// load verifies and opens a kept release, and leaves out the hands that were
-// erased or removed since. It reports whether there were any.
-func (c *Catalog) load(entry Entry) (contents release.Contents, erased bool, err error) {
-	if contents, err = c.unpack(entry); err != nil {
-		return contents, false, fmt.Errorf("open %s: %w", c.Path(entry.Version), err)
+// load verifies and opens a kept release, and leaves out the hands that were erased or removed since.
+func (c *Catalog) load(tx *database.Tx, entry Entry) (contents release.Contents, err error) {
+	chain, err := c.chain(entry)
+	if err != nil {
+		return contents, err
 	}
-	// The lists' versions would not do: a restored folder has a high version, and lacks entries.
-	then, now := lastErasures(contents.Revocations), lastErasures(c.state.Revocations)
+	now := lastErasures(c.state.Revocations)
+	if contents, _, err = c.loadWhole(chain[0], now); err != nil {
+		return contents, err
+	}
+	for _, entry := range chain[1:] {
+		change, err := c.loadChange(tx, entry.Version, now)
+		if err := cmp.Or(err, contents.Apply(change)); err != nil {
+			return contents, err
+		}
+	}
+	return contents, nil
+}
+
+// loadWhole is load for a whole file. It reports whether it left out a hand.
+func (c *Catalog) loadWhole(entry Entry, now erasureVersions) (contents release.Contents, erased bool, err error) {
+	if contents, err = c.unpack(entry); err != nil {
+		return contents, false, fmt.Errorf("open %s: %w", c.wholePath(entry.Version), err)
+	}
+	erasedSince := now.since(contents.Revocations)
 	for _, hand := range contents.Gallery.Hands() {
-		if now(hand) > then(hand) {
+		if erasedSince(wire.HandRef{Person: hand.Person, Hand: hand.Label}) {
 			contents.Gallery.RemoveHand(hand.Person, hand.Label)
 			erased = true
 		}
@@ -105,8 +131,10 @@ func (c *Catalog) load(entry Entry) (contents release.Contents, erased bool, err
 	return contents, erased, nil
 }
 
-// lastErasures returns a function that gives the version of the list which last erased a hand, or 0.
-func lastErasures(list wire.Revocations) func(model.Hand) uint64 {
+// erasureVersions gives the version of the list that last erased a hand, or 0.
+type erasureVersions func(wire.HandRef) uint64
+
+func lastErasures(list wire.Revocations) erasureVersions {
 	people, hands := map[string]uint64{}, map[handKey]uint64{}
 	for _, entry := range list.People {
 		people[entry.Person] = entry.Erased
@@ -115,7 +143,14 @@ func lastErasures(list wire.Revocations) func(model.Hand) uint64 {
 		key := keyOf(entry.Person, entry.Hand)
 		hands[key] = max(hands[key], entry.Changed)
 	}
-	return func(hand model.Hand) uint64 { return max(people[hand.Person], hands[keyOf(hand.Person, hand.Label)]) }
+	return func(hand wire.HandRef) uint64 { return max(people[hand.Person], hands[keyOf(hand.Person, hand.Hand)]) }
+}
+
+// since returns a test of whether a hand has an erasure that an earlier list lacks.
+// The lists' versions would not do: a restored folder has a high version, and lacks entries.
+func (now erasureVersions) since(earlier wire.Revocations) func(wire.HandRef) bool {
+	then := lastErasures(earlier)
+	return func(hand wire.HandRef) bool { return now(hand) > then(hand) }
 }
 
 // handKey names one hand of a person, whatever the letter case of its label.
@@ -126,7 +161,7 @@ func keyOf(person, label string) handKey {
 }
 
 func (c *Catalog) unpack(entry Entry) (release.Contents, error) {
-	file, err := os.Open(c.Path(entry.Version))
+	file, err := os.Open(c.wholePath(entry.Version))
 	if err != nil {
 		return release.Contents{}, err
 	}
@@ -153,31 +188,47 @@ func (c *Catalog) unpack(entry Entry) (release.Contents, error) {
 // doors, keys or erasures, and returns their versions. One that fails does not
 // hold up the others.
 func (c *Catalog) Refresh(ctx context.Context, wanted func(version uint64) bool) (repacked []uint64, err error) {
-	recipients, erasures := c.recipientsDigest(), c.erasuresDigest()
+	needed, now := c.needed(wanted), lastErasures(c.state.Revocations)
+	scrub := false
 	for _, entry := range c.Index {
-		if !wanted(entry.Version) {
-			continue
+		var whole, change bool
+		var wholeErr, changeErr error
+		if needed[entry.Version] && entry.Change.Base != 0 {
+			change, changeErr = c.refreshChange(ctx, &entry, now)
 		}
-		outdated := entry.Recipients != recipients || !entry.Key.Equal(c.state.Keys.Public()) || !bytes.Equal(c.headOf(entry.Version), entry.head)
-		if !outdated && entry.Erasures == erasures {
-			continue
+		if needed[entry.Version] && entry.Whole == 0 {
+			whole, wholeErr = c.refreshWhole(ctx, &entry, now)
 		}
-		contents, erased, stepErr := c.load(entry)
-		switch {
-		case errors.Is(stepErr, fs.ErrNotExist): // deleted by hand, so it holds nobody
-			continue
-		case stepErr != nil:
-		case outdated || erased:
-			if stepErr = c.store(ctx, entry, contents, func(*database.Tx) error { return nil }); stepErr == nil {
-				repacked = append(repacked, entry.Version)
-			}
-		default:
-			entry.Erasures = erasures
-			stepErr = c.update(ctx, entry.save)
+		if whole || change {
+			repacked = append(repacked, entry.Version)
 		}
-		err = errors.Join(err, stepErr)
+		scrub, err = scrub || change, errors.Join(err, wholeErr, changeErr)
+	}
+	if scrub { // the database's log may hold a change as it was
+		err = errors.Join(err, c.folder.DB.Scrub(ctx))
 	}
 	return repacked, err
+}
+
+func (c *Catalog) refreshWhole(ctx context.Context, entry *Entry, now erasureVersions) (repacked bool, err error) {
+	outdated := entry.Recipients != c.recipientsDigest() || !entry.Key.Equal(c.state.Keys.Public()) ||
+		entry.ChangeKey != "" && entry.ChangeKey != c.keysDigest() || !bytes.Equal(c.headOf(entry.Version), entry.head)
+	erasures := c.erasuresDigest()
+	if !outdated && entry.Erasures == erasures {
+		return false, nil
+	}
+	contents, erased, err := c.loadWhole(*entry, now)
+	switch {
+	case errors.Is(err, fs.ErrNotExist): // deleted by hand, so it holds nobody
+		return false, nil
+	case err != nil:
+		return false, err
+	case outdated || erased:
+		err := c.store(ctx, entry, contents, func(*database.Tx) error { return nil })
+		return err == nil, err
+	}
+	entry.Erasures = erasures
+	return false, c.update(ctx, entry.save)
 }
 
 // Every is the argument of Refresh that wants all releases.

@@ -156,12 +156,16 @@ func (c *Catalog) keep(tx *database.Tx, e enrolment, hand []byte) (fresh bool, e
 	)
 }
 
-// unseal returns the binary form of an enrolment's hand, or nil if that has been deleted.
-func (c *Catalog) unseal(tx *database.Tx, e enrolment) ([]byte, error) {
+// readHand returns the binary form of an enrolment's hand, or nil if that has been deleted.
+func (c *Catalog) readHand(tx *database.Tx, e enrolment) ([]byte, error) {
 	var sealed []byte
 	if err := tx.QueryRow("SELECT sealed FROM enrolments WHERE id = ?", e.id).Scan(&sealed); err != nil || sealed == nil {
 		return nil, err
 	}
+	return c.unseal(sealed)
+}
+
+func (c *Catalog) unseal(sealed []byte) ([]byte, error) {
 	identities := c.state.Keys.AgeIdentities()
 	slices.Reverse(identities) // the present one is the likeliest
 	return wire.Unseal(sealed, identities...)
@@ -200,7 +204,7 @@ func (c *Catalog) CleanCollected(ctx context.Context) error {
 }
 
 func (c *Catalog) reseal(tx *database.Tx, e enrolment, recipient string) error {
-	hand, err := c.unseal(tx, e)
+	hand, err := c.readHand(tx, e)
 	if hand != nil {
 		hand, err = wire.Seal(hand, recipient)
 	}

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -21,9 +20,11 @@ const (
 	stagingFolder = "staging"
 	stagedBody    = "body"
 	// keep is how many releases stay for rollback, besides any that are
-	// announced and the newest release of each of the last keepModels models.
+	// announced, the newest release of each of the last keepModels models, the
+	// last keepWhole that have a whole file, and all that these are made up of.
 	keep       = 10
 	keepModels = 5
+	keepWhole  = 2
 )
 
 func (c *Catalog) staging() disk.Folder { return disk.Folder(c.folder.Path(stagingFolder)) }
@@ -31,8 +32,8 @@ func (c *Catalog) staging() disk.Folder { return disk.Folder(c.folder.Path(stagi
 // store packs a release for today's doors, with today's keys and revocations,
 // and records it in one transaction with commit. The signature first reaches the
 // disk in that transaction, so no release exists that the index does not know.
-func (c *Catalog) store(ctx context.Context, entry Entry, contents release.Contents, commit func(*database.Tx) error) error {
-	contents.Revocations = c.state.Revocations
+func (c *Catalog) store(ctx context.Context, entry *Entry, contents release.Contents, commit func(*database.Tx) error) error {
+	contents.Revocations, contents.ChangeKey = c.state.Revocations, c.changeKey()
 	err := disk.Replace(c.staging(), stagedBody, func(w io.Writer) (err error) {
 		entry.head, err = release.PackBody(w, c.state.Keys.Signer(), entry.Version, c.state.Recipients(), contents)
 		return err
@@ -45,7 +46,7 @@ func (c *Catalog) store(ctx context.Context, entry Entry, contents release.Conte
 	}
 	outline := contents.Outline()
 	entry.People, entry.Hands, entry.Rules = len(contents.Rules.People), contents.Gallery.Len(), outline.Rules
-	entry.Key, entry.Recipients, entry.Erasures = c.state.Keys.Public(), c.recipientsDigest(), c.erasuresDigest()
+	entry.Key, entry.Recipients, entry.Erasures, entry.ChangeKey = c.state.Keys.Public(), c.recipientsDigest(), c.erasuresDigest(), c.keysDigest()
 	err = c.update(ctx, func(tx *database.Tx) error {
 		if err := commit(tx); err != nil {
 			return err
@@ -98,25 +99,33 @@ func (c *Catalog) recover(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var strays []string
+	var versions []uint64
 	for _, name := range names {
 		whole, unfinished := strings.CutSuffix(name, disk.Unfinished)
 		version, isRelease := release.VersionOf(whole)
-		_, unknown := c.Find(version)
-		if !isRelease || unknown == nil && !unfinished {
-			continue
+		if isRelease && (unfinished || !c.has(version)) {
+			strays, versions = append(strays, name), append(versions, version)
 		}
-		// A file server may have been given it, and its version is not to be used again.
-		err := c.update(ctx, func(tx *database.Tx) error { return addTo(tx, "releases (version)", version) })
-		if err := errors.Join(err, public.Remove(name)); err != nil {
+	}
+	if len(strays) > 0 {
+		// A file server may have been given one, and its version is not to be used again.
+		err := c.update(ctx, func(tx *database.Tx) error { return addTo(tx, "releases (version)", versions...) })
+		for _, name := range strays {
+			err = errors.Join(err, public.Remove(name))
+		}
+		if err != nil {
 			return err
 		}
 	}
 	return c.emptyStaging()
 }
 
-// headOf returns the signed start of a release's file, or nil if it has none.
-func (c *Catalog) headOf(version uint64) []byte {
-	file, err := os.Open(c.Path(version))
+// headOf returns the signed start of a release's whole file, or nil if it has none.
+func (c *Catalog) headOf(version uint64) []byte { return headAt(c.wholePath(version)) }
+
+func headAt(path string) []byte {
+	file, err := os.Open(path)
 	if err != nil {
 		return nil
 	}
@@ -134,22 +143,29 @@ func readHead(r io.Reader) []byte {
 
 // prune deletes the releases that are not to be kept.
 func (c *Catalog) prune(ctx context.Context) error {
-	var pruned []uint64
-	models := map[uint64]bool{}
+	wanted, models, whole := map[uint64]bool{}, map[uint64]bool{}, 0
 	for i, entry := range slices.Backward(c.Index) {
 		lastOfModel := !models[entry.Model] && len(models) < keepModels
 		models[entry.Model] = true
-		if i < len(c.Index)-keep && !lastOfModel && !c.state.Offered(entry.Version) {
-			pruned = append(pruned, entry.Version)
+		wanted[entry.Version] = i >= len(c.Index)-keep || lastOfModel || entry.Whole == 0 && whole < keepWhole || c.state.Offered(entry.Version)
+		if entry.Whole == 0 {
+			whole++
 		}
 	}
-	for _, version := range pruned {
-		if err := os.Remove(c.Path(version)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		if err := c.update(ctx, func(tx *database.Tx) error { return tx.Exec("REPLACE INTO releases (version) VALUES (?)", version) }); err != nil {
-			return err
-		}
+	needed := c.needed(func(version uint64) bool { return wanted[version] })
+	pruned := slices.DeleteFunc(slices.Clone(c.Index), func(e Entry) bool { return needed[e.Version] })
+	if len(pruned) == 0 {
+		return nil
 	}
-	return nil
+	// If this is cut short, recover deletes the files that the index has lost.
+	err := c.update(ctx, func(tx *database.Tx) (err error) {
+		for _, entry := range pruned {
+			err = errors.Join(err, tx.Exec("REPLACE INTO releases (version) VALUES (?)", entry.Version), tx.Exec("DELETE FROM changes WHERE version = ?", entry.Version))
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return c.recover(ctx)
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"aead.dev/minisign"
@@ -28,61 +27,49 @@ type Entry struct {
 	// Automatic and HoldUntil follow from the Draft's Automatic and Hold.
 	Automatic bool      `json:"automatic,omitempty"`
 	HoldUntil time.Time `json:"hold_until,omitzero"`
+	// Least is the oldest version that admits nobody whom this one would not, or 0 if that is not known.
+	Least uint64 `json:"least,omitempty"`
+	// ListVersion is that of the revocation list when the release was made.
+	ListVersion uint64 `json:"list_version,omitempty"`
 	Basis
-	// Key signed the file. Recipients is a digest of those who can open it, and
-	// Erasures one of the erasures that it honours.
+	// Whole is 0 if the release has a whole file. Else it is the whole release
+	// from which changes lead to this one, and Weight is theirs.
+	Whole  uint64         `json:"whole,omitempty"`
+	Weight release.Weight `json:"weight,omitempty"`
+	Change KeptChange     `json:"change,omitzero"`
+	// Key signed the whole file. Recipients is a digest of those who can open it, Erasures
+	// one of the erasures that it honours, and ChangeKey one of the key in it.
 	Key        minisign.PublicKey `json:"key"`
 	Recipients string             `json:"recipients"`
 	Erasures   string             `json:"erasures"`
+	ChangeKey  string             `json:"change_key,omitempty"`
 
 	head []byte
 }
 
-// Basis identifies the people, rules and collected hands that a release is made of.
-type Basis struct {
-	// Rules is as in a door's digest.
-	Rules string `json:"rules"`
-	// Enrolments is the revision of the latest collected hand.
-	Enrolments int64 `json:"enrolments"`
-}
-
-// Lacks reports whether a release made now would have other people, rules or hands.
-func (b Basis) Lacks(now Basis) bool { return b.Rules != now.Rules || b.Enrolments < now.Enrolments }
-
-// BasisReader reads the present Basis, and the people only when they have changed. The zero value is ready.
-type BasisReader struct {
-	mu       sync.Mutex
-	revision int64
-	rules    string
-}
-
-// Read returns the Basis of a release made now. It counts only the hands of listed people.
-func (r *BasisReader) Read(tx *database.Tx) (b Basis, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	revision, err := tx.AccessRevision()
-	if err != nil {
-		return b, err
-	}
-	if r.rules == "" || revision != r.revision {
-		rules, err := tx.Rules()
-		if err != nil {
-			return b, err
-		}
-		r.revision, r.rules = revision, release.RulesDigest(rules)
-	}
-	b.Rules = r.rules
-	err = tx.QueryRow(`SELECT coalesce((SELECT revision FROM enrolments
-		WHERE (SELECT listed FROM people WHERE id = person) ORDER BY revision DESC LIMIT 1), 0)`).Scan(&b.Enrolments)
-	return b, err
-}
-
 // File identifies the release's file, which changes when it is packed again.
-func (e Entry) File() string { return digestOf(e.head) }
+func (e Entry) File() string {
+	if e.Whole != 0 {
+		return e.Change.File
+	}
+	return digestOf(e.head)
+}
 
-// ReadOutline returns the release's outline, which is empty if its file was lost before it moved in.
+// ReadOutline returns the release's outline, which is empty if its file was lost
+// before it moved in. Its Rules are those of the Basis.
 func (e Entry) ReadOutline(tx *database.Tx) (outline release.Outline, err error) {
-	err = tx.QueryRow("SELECT outline FROM releases WHERE version = ?", e.Version).Scan(database.JSON(&outline))
+	var changes []release.Change
+	for version := e.Version; version > e.WholeVersion(); {
+		change, err := readChangeOutline(tx, version)
+		if err != nil {
+			return outline, err
+		}
+		changes, version = append(changes, change), change.Base
+	}
+	slices.Reverse(changes)
+	err = tx.QueryRow("SELECT outline FROM releases WHERE version = ?", e.WholeVersion()).Scan(database.JSON(&outline))
+	outline = outline.After(changes...)
+	outline.Rules = e.Rules
 	return outline, err
 }
 
@@ -107,17 +94,26 @@ func (x Index) Latest() Entry {
 	return x[len(x)-1]
 }
 
+func (x Index) search(version uint64) (int, bool) {
+	return slices.BinarySearchFunc(x, version, func(e Entry, version uint64) int { return cmp.Compare(e.Version, version) })
+}
+
+func (x Index) has(version uint64) bool {
+	_, found := x.search(version)
+	return found
+}
+
 // Find returns the entry of a kept release.
 func (x Index) Find(version uint64) (Entry, error) {
+	if i, found := x.search(version); found {
+		return x[i], nil
+	}
+	if len(x) == 0 {
+		return Entry{}, ErrNoRelease
+	}
 	var kept []string
 	for _, entry := range x {
-		if entry.Version == version {
-			return entry, nil
-		}
 		kept = append(kept, fmt.Sprint(entry.Version))
-	}
-	if len(kept) == 0 {
-		return Entry{}, ErrNoRelease
 	}
 	return Entry{}, fmt.Errorf("there is no release %d; those kept are %s", version, strings.Join(kept, ", "))
 }

@@ -29,11 +29,7 @@ type merger struct {
 
 // merge leaves the model's filters as they are. Of the enrolments of one hand
 // the newest counts, and it takes the place of the model's.
-func (m *merger) merge(tx *database.Tx) error {
-	all, err := readEnrolments(tx)
-	if err != nil {
-		return err
-	}
+func (m *merger) merge(tx *database.Tx, all []enrolment) (err error) {
 	erasures := m.state.Revocations.Erasures()
 	all = slices.DeleteFunc(all, func(e enrolment) bool { return erasures.Covers(e.Person, e.Hand, e.listVersion) })
 	newest := map[handKey]enrolment{}
@@ -92,7 +88,7 @@ func (m *merger) add(tx *database.Tx, e enrolment) (heldBack string, err error) 
 	if e.settings != m.next.Gallery.Settings() {
 		return "the door's pipeline settings are not the model's", nil
 	}
-	encoded, err := m.unseal(tx, e)
+	encoded, err := m.readHand(tx, e)
 	if err != nil || encoded == nil {
 		return "a later enrolment replaced it, and was then dropped", err
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
 
 	"veind/internal/fleet/database"
 	"veind/internal/protocol/fetch"
@@ -13,11 +15,19 @@ import (
 
 // CheckServed says why the doors would not find a release on the file server as it is here.
 func (c *Catalog) CheckServed(ctx context.Context, version uint64) error {
-	same, err := c.served(ctx, version)
-	if err == nil && !same {
-		return fmt.Errorf("%s is not the file that is here", c.folder.FileURL(release.FileName(version)))
+	entry, err := c.Find(version)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, path := range slices.Compact([]string{c.Path(version), c.wholePath(entry.WholeVersion())}) {
+		name := filepath.Base(path)
+		if same, err := c.served(ctx, name); err != nil {
+			return err
+		} else if !same {
+			return fmt.Errorf("%s is not the file that is here", c.folder.FileURL(name))
+		}
+	}
+	return nil
 }
 
 // StaleOnServer returns the address of each release that the file server holds
@@ -31,13 +41,20 @@ func (c *Catalog) StaleOnServer(ctx context.Context) (stale []string, err error)
 	}
 	var gone []uint64
 	for _, version := range versions {
-		switch same, err := c.served(ctx, version); {
-		case errors.Is(err, fetch.ErrMissing):
+		held := false
+		for _, name := range []string{release.FileName(version), release.ChangeName(version)} {
+			switch same, err := c.served(ctx, name); {
+			case errors.Is(err, fetch.ErrMissing):
+				continue
+			case err != nil:
+				return stale, err
+			case !same:
+				stale = append(stale, c.folder.FileURL(name))
+			}
+			held = true
+		}
+		if !held {
 			gone = append(gone, version)
-		case err != nil:
-			return stale, err
-		case !same:
-			stale = append(stale, c.folder.FileURL(release.FileName(version)))
 		}
 	}
 	// What is gone from both places need not be asked for again.
@@ -47,12 +64,12 @@ func (c *Catalog) StaleOnServer(ctx context.Context) (stale []string, err error)
 }
 
 // served compares the head of the server's file with the one here. It holds the body's digest.
-func (c *Catalog) served(ctx context.Context, version uint64) (same bool, err error) {
-	served, err := c.folder.Fetch(ctx, release.FileName(version), "")
+func (c *Catalog) served(ctx context.Context, name string) (same bool, err error) {
+	served, err := c.folder.Fetch(ctx, name, "")
 	if err != nil {
 		return false, err
 	}
 	defer served.Close()
-	ours := c.headOf(version)
+	ours := headAt(filepath.Join(c.folder.Public(), name))
 	return ours != nil && bytes.Equal(readHead(served), ours), nil
 }

@@ -8,10 +8,12 @@ import (
 	"veind/internal/access"
 	"veind/internal/fleet/roster"
 	"veind/internal/protocol/release"
+	"veind/internal/protocol/wire"
 	"veind/model"
 )
 
-// Summary is what a release changes, and what in it deserves a second look.
+// Summary is what a release changes, and what in it deserves a second look. Where
+// only a change was made from the database, it looks only at the people who changed.
 type Summary struct {
 	Version uint64 `json:"version"`
 	// File is empty after a dry run.
@@ -43,15 +45,15 @@ type Summary struct {
 func (b *build) summarise() Summary {
 	before, next := b.before, b.next
 	s := Summary{
-		Version: b.entry.Version, People: len(next.Rules.People), Hands: next.Gallery.Len(), Collected: b.arrivals,
+		Version: b.entry.Version, People: b.entry.People, Hands: b.entry.Hands, Collected: b.arrivals,
 		RulesChanged: !sameBesidesPeople(*before.Rules, *next.Rules), UnknownDoors: b.unknownDoors(next.Rules),
 		LeftAlone: b.plan.LeftAlone, LeftOut: slices.Compact(b.leftOut),
 	}
-	oldHands, newHands := handsByPerson(before.Gallery), handsByPerson(next.Gallery)
+	oldHands, newHands := b.oldHands, b.newHands
 	for _, id := range slices.Sorted(maps.Keys(next.Rules.People)) {
 		old, known := before.Rules.People[id]
 		what := old.Differences(next.Rules.People[id])
-		if !slices.EqualFunc(oldHands[id], newHands[id], model.Hand.Equal) {
+		if !slices.Equal(oldHands[id], newHands[id]) {
 			what = append(what, "hands")
 		}
 		if !known {
@@ -62,7 +64,7 @@ func (b *build) summarise() Summary {
 		duress := next.Rules.People[id].DuressHand
 		if len(newHands[id]) == 0 && len(next.Rules.People[id].Cards) == 0 {
 			s.RowsWithoutHands = append(s.RowsWithoutHands, id)
-		} else if duress != "" && !slices.ContainsFunc(newHands[id], func(h model.Hand) bool { return strings.EqualFold(h.Label, duress) }) {
+		} else if duress != "" && !slices.ContainsFunc(newHands[id], func(h wire.HandRef) bool { return strings.EqualFold(h.Hand, duress) }) {
 			s.DuressUnknown = append(s.DuressUnknown, id)
 		}
 		if b.state.Standing(id).Revoked {
@@ -85,6 +87,21 @@ func missingFrom[V any](people map[string]access.Person, others map[string]V) []
 func sameBesidesPeople(a, b access.Rules) bool {
 	a.People, b.People = nil, nil
 	return release.RulesDigest(&a) == release.RulesDigest(&b)
+}
+
+func refsOf(gallery *model.Gallery) (refs []wire.HandRef) {
+	for _, hand := range gallery.Hands() {
+		refs = append(refs, release.Ref(hand))
+	}
+	return refs
+}
+
+func byPerson(refs []wire.HandRef) map[string][]wire.HandRef {
+	hands := map[string][]wire.HandRef{}
+	for _, hand := range refs {
+		hands[hand.Person] = append(hands[hand.Person], hand)
+	}
+	return hands
 }
 
 func handsByPerson(gallery *model.Gallery) map[string][]model.Hand {

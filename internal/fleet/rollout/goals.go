@@ -99,7 +99,7 @@ func HasRelease(version, serial uint64, counts func(wire.Report) bool) Goal {
 			return Waiting, ""
 		case update.Refusal == nil:
 			return Waiting, fmt.Sprintf("downloading, %d%%", update.Percent)
-		case update.Retrying:
+		case update.Retrying && update.Refusal.Reason != wire.ChangeFailed: // for which the manager has the cure
 			return Waiting, "will retry: " + update.Refusal.Error()
 		default:
 			return Failed, update.Refusal.Error()

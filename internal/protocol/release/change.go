@@ -63,6 +63,13 @@ func (c RulesChange) Apply(r *access.Rules) {
 	r.Groups, r.People = applyMap(r.Groups, c.Groups), applyMap(r.People, c.People)
 }
 
+// CloneRules returns a copy to which a RulesChange can be applied.
+func CloneRules(r *access.Rules) *access.Rules {
+	clone := *r
+	clone.Schedules, clone.HoldOpen, clone.Groups, clone.People = maps.Clone(r.Schedules), maps.Clone(r.HoldOpen), maps.Clone(r.Groups), maps.Clone(r.People)
+	return &clone
+}
+
 func diffMap[V any](before, after map[string]V) map[string]*V {
 	diff := map[string]*V{}
 	for key := range before {

@@ -42,6 +42,9 @@ type changeManifest struct {
 // Purpose implements wire.Content.
 func (changeManifest) Purpose() string { return "change" }
 
+// IsChange reports whether a header, unchecked, claims to be that of a change.
+func IsChange(header []byte) bool { return bytes.Contains(header, []byte(`"purpose":"change"`)) }
+
 // Encode writes the change with its templates, not encrypted: its JSON, then each hand.
 func (c Change) Encode(to io.Writer) error {
 	text, err := json.Marshal(c)

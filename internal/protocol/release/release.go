@@ -26,8 +26,8 @@ const format = 2
 const DefaultLimit = 256 << 20
 
 // maxPolicy is the most that rules and revocations may take as JSON, in bytes:
-// some 300 for each of 100,000 people.
-const maxPolicy = 32 << 20
+// some 600 for each of 100,000 people.
+const maxPolicy = 64 << 20
 
 // Manifest is the signed head of a release.
 type Manifest struct {

@@ -29,6 +29,7 @@ const (
 	CutOff          RefusalReason = "cut_off"
 	Endless         RefusalReason = "endless"
 	Stalled         RefusalReason = "stalled"
+	ChangeFailed    RefusalReason = "change_failed"
 	DiskFull        RefusalReason = "disk_full"
 	DiskFailed      RefusalReason = "disk_failed"
 	StaleCommand    RefusalReason = "stale_command"

@@ -52,7 +52,12 @@ func (s *Store) Enrol(hand model.Hand, change Change) error {
 		return err
 	}
 	// The very same pictures may be enrolled again after their removal.
-	s.denylist.change(func(d *denylist) { delete(d.RemovedHands, handKey(release.Ref(hand))) })
+	s.denylist.change(func(d *denylist) {
+		if key := handKey(release.Ref(hand)); d.RemovedHands[key] {
+			delete(d.RemovedHands, key)
+			d.ChangeKey = nil
+		}
+	})
 	defer s.sweepOrWake()
 	if err := s.save(v, p, rules); err != nil {
 		return err

@@ -43,6 +43,10 @@ type denylist struct {
 	AwaitFleet   bool `json:"await_fleet,omitempty"`
 	AwaitRelease bool `json:"await_release,omitempty"`
 
+	// ChangeKey opens the fleet's changes. It is dropped when the door's hands
+	// may no longer be those of its release, so that the next comes whole.
+	ChangeKey []byte `json:"change_key,omitempty"`
+
 	announced
 	times
 	manifest
@@ -200,7 +204,12 @@ func (s *Store) Reinstate(person string) error {
 	if err := s.maintain(); err != nil {
 		return errors.Join(errors.New("the erasure must finish first"), err)
 	}
-	s.denylist.change(func(d *denylist) { delete(d.Removed, person) })
+	s.denylist.change(func(d *denylist) {
+		if d.Removed[person] {
+			delete(d.Removed, person)
+			d.ChangeKey = nil
+		}
+	})
 	if err := s.Sync(); err != nil || !s.service.Load().inConfigModel[person] {
 		return err
 	}

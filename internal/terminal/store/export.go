@@ -26,20 +26,17 @@ func (s *Store) Export(w io.Writer) error {
 		return err
 	}
 	v, d := s.service.Load(), s.denylist.now()
-	var release io.ReadCloser
+	var release storedRelease
 	err := cmp.Or(d.damage, v.rulesFault())
 	if err == nil && v.version > 0 {
-		release, err = s.files().decrypt(releaseFile(v.version))
+		release, err = s.files().loadChain(v.version, v.gallery.ReadNext, d)
 	}
 	s.unlock()
 	if err != nil {
 		return err
 	}
-	if release != nil {
-		defer release.Close()
-	}
 
-	if err := writeHeader(w, exportHeader{d, v.ownRules, len(v.people), release != nil}); err != nil {
+	if err := writeHeader(w, exportHeader{d, v.ownRules, len(v.people), v.version > 0}); err != nil {
 		return err
 	}
 	for _, id := range slices.Sorted(maps.Keys(v.people)) {
@@ -48,10 +45,10 @@ func (s *Store) Export(w io.Writer) error {
 			return err
 		}
 	}
-	if release != nil {
-		_, err = io.Copy(w, release)
+	if v.version > 0 {
+		return release.write(w)
 	}
-	return err
+	return nil
 }
 
 // Snapshot is an export that has been read back.

@@ -90,6 +90,7 @@ func (s *Store) Enforce(list wire.Revocations, current bool) {
 			d.AwaitRelease = d.AwaitRelease || d.AwaitFleet && list.Announcement > d.Announcement
 			d.HeardFleet, d.AwaitFleet = true, false
 		}
+		d.noteLateErasures(list)
 		d.takeList(list, s.options.Door, s.service.Load().version)
 	})
 }

@@ -166,6 +166,10 @@ func filesHolding(t tester, dir disk.Dir, names ...string) (holding []string) {
 			release, err := f.loadRelease(f.releases()[0], model.Read)
 			must(t, err)
 			hands = release.gallery.Hands()
+		case strings.HasPrefix(name, changePrefix):
+			change, err := f.loadChange(f.versions(changePrefix)[0])
+			must(t, err)
+			hands = change.Hands
 		}
 		if slices.ContainsFunc(names, func(name string) bool { return slices.ContainsFunc(hands, handOf(name).Equal) }) {
 			holding = append(holding, name)

@@ -20,7 +20,7 @@ func (s *Store) load() *service {
 	f, d := s.files(), s.denylist.now()
 	own := f.local()
 	var faults []error
-	for _, version := range f.releases() {
+	for _, version := range f.servable() {
 		v, err := s.loadRelease(version, own, d)
 		if err == nil {
 			v.faults = append(v.faults, faults...)
@@ -69,15 +69,14 @@ func (s *Store) loadRelease(version uint64, own local, d *denylist) (*service, e
 	var newest summary
 	if version < d.Release {
 		var err error
-		if newest, err = f.loadSummary(d.Release); err != nil {
+		if newest, err = f.loadSummaryChain(d.Release); err != nil {
 			return nil, fmt.Errorf("it may admit people whom release %d does not", d.Release)
 		}
 	}
-	base, err := f.loadRelease(version, model.Read)
+	base, err := f.loadChain(version, model.Read, d)
 	if err != nil {
 		return nil, err
 	}
-	base.erase(d)
 	if version == d.Release {
 		return s.merge(base, own, d)
 	}

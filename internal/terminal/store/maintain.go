@@ -122,17 +122,26 @@ func (s *Store) saveStale(v *service, gone bool) error {
 	return err
 }
 
-// eraseFromReleases rewrites the kept releases without the erased. One that is
-// not in service is deleted if it cannot be rewritten.
+// eraseFromReleases rewrites the kept releases and changes without the erased.
+// One that is not in service is deleted if it cannot be rewritten.
 func (s *Store) eraseFromReleases(v *service, d *denylist) error {
 	var errs []error
-	for _, version := range s.files().releases() {
-		if version != v.version && s.eraseFromRelease(version, d) != nil {
+	f := s.files()
+	whole := f.wholeUnder(v.version)
+	for _, version := range f.releases() {
+		if version != whole && s.eraseFromRelease(version, d) != nil {
 			errs = append(errs, s.deleteFile(releaseFile(version)))
 		}
 	}
-	if v.version > 0 {
-		errs = append(errs, s.eraseFromRelease(v.version, d))
+	for _, version := range f.versions(changePrefix) {
+		err := s.eraseFromChange(version, d)
+		if err != nil && (version <= whole || version > v.version) {
+			err = s.deleteFile(changeFile(version))
+		}
+		errs = append(errs, err)
+	}
+	if whole > 0 {
+		errs = append(errs, s.eraseFromRelease(whole, d))
 	}
 	return errors.Join(errs...)
 }
@@ -167,7 +176,7 @@ func (s *Store) eraseFromRelease(version uint64, d *denylist) error {
 // A failure is no fault: the summary is needed only if the release is damaged.
 func (s *Store) saveMissingSummary(v *service) {
 	f := s.files()
-	if v.version == 0 || v.version != f.Release || f.lists(summaryFile(v.version)) {
+	if v.version == 0 || v.version != f.Release || !f.lists(releaseFile(v.version)) || f.lists(summaryFile(v.version)) {
 		return
 	}
 	var m summary
@@ -194,6 +203,7 @@ func (s *Store) Copies(person string) (copies []string) {
 			copies = append(copies, fmt.Sprintf("release %d", version))
 		}
 	}
+	copies = append(copies, f.changesHolding(person)...)
 	if unlisted, err := s.unlistedPaths(); copies == nil && (err != nil || len(unlisted) > 0) {
 		copies = append(copies, "perhaps old files that the door has yet to delete")
 	}

@@ -11,13 +11,15 @@ import (
 
 // The names of the store's files. On disk each follows its revision and a dot.
 const (
-	keyFile       = "key"
-	rulesFile     = "rules"
-	dirtFile      = "dirt"
-	learnedFile   = "learned"
-	personPrefix  = "person."
-	releasePrefix = "release."
-	summaryPrefix = "summary."
+	keyFile             = "key"
+	rulesFile           = "rules"
+	dirtFile            = "dirt"
+	learnedFile         = "learned"
+	personPrefix        = "person."
+	releasePrefix       = "release."
+	summaryPrefix       = "summary."
+	changePrefix        = "change."
+	changeSummaryPrefix = "change-summary."
 	// restoredPrefix marks a restored file that has yet to reach Options.State.
 	restoredPrefix = "parcel."
 )
@@ -72,7 +74,7 @@ func (d *denylist) adoptNewest(paths []string) {
 			d.Serial = max(d.Serial, revision)
 		}
 	}
-	for _, version := range d.releases() {
+	for _, version := range slices.Concat(d.releases(), d.versions(changePrefix)) {
 		d.Release = max(d.Release, version)
 	}
 }

@@ -26,6 +26,29 @@ type Release struct {
 	Rules       *access.Rules
 	Revocations wire.Revocations
 	Settled     []wire.SettledHand
+	ChangeKey   []byte
+
+	// base is what Changed made it from. Follows and Revocations then hold only what is new since.
+	base *storedRelease
+}
+
+// ReleaseOf returns the Release with these contents.
+func ReleaseOf(version uint64, c release.Contents) Release {
+	return Release{
+		Version: version, ID: c.ID, Follows: c.Follows, Gallery: c.Gallery, Rules: c.Rules,
+		Revocations: c.Revocations, Settled: c.Settled, ChangeKey: c.ChangeKey,
+	}
+}
+
+// brings returns a test of whether a hand is new with the release, as all are in a whole one.
+func (r Release) brings() func(wire.HandRef) bool {
+	held := map[wire.HandRef]bool{}
+	if r.base != nil {
+		for _, hand := range r.base.Hands {
+			held[hand] = true
+		}
+	}
+	return func(hand wire.HandRef) bool { return !held[hand] }
 }
 
 // Why Install refuses a release.
@@ -50,6 +73,8 @@ func (s *Store) Install(r Release) error {
 		return fmt.Errorf("%w: it has version %d, and the door has had %d", ErrNotNewer, r.Version, max(old.version, d.Release))
 	case d.held(old.version):
 		return errHeld
+	case r.base != nil && (r.base.Version != old.version || d.ChangeKey == nil):
+		return ErrNeedsWhole
 	case r.Gallery.Settings() != old.gallery.Settings():
 		return ErrSettings
 	case r.ID != "" && d.ReleaseID != "" && r.ID != d.ReleaseID && !slices.Contains(r.Follows, d.ReleaseID):
@@ -61,29 +86,24 @@ func (s *Store) Install(r Release) error {
 	}}
 	d = d.clone()
 	d.mergeList(d.Openings.OpenedBy(stored.Revocations)) // or the hands of someone erased and since reinstated would go
-	missed := missedBy(r.Revocations, d.List).Erasures()
+	missed, brings := missedBy(r.Revocations, d.List).Erasures(), r.brings()
 	stored.keep(func(hand wire.HandRef) bool {
-		return !d.erases(hand, stored.Revocations) && !missed.Covers(hand.Person, hand.Hand, 0)
+		return !d.erases(hand, stored.Revocations) && !(brings(hand) && missed.Covers(hand.Person, hand.Hand, 0))
 	})
 	next, err := s.merge(stored, old.local, d)
 	if err != nil {
 		return err
 	}
 	err = s.commit(func(b *batch) error {
-		for _, name := range slices.Concat(b.named(releasePrefix), b.named(summaryPrefix)) {
-			if name != releaseFile(old.version) { // which stays as the spare
-				b.remove(name)
-			}
-		}
 		b.Release, b.ReleaseID, b.ReleaseList = r.Version, r.ID, r.Revocations.Version
-		return cmp.Or(b.saveRelease(stored), b.saveSummary(stored.summary))
+		return b.saveNext(stored, r.base, old.version)
 	})
 	if err != nil {
 		return err
 	}
 	s.swap(next)
 	s.denylist.change(func(d *denylist) {
-		d.AwaitRelease = false
+		d.AwaitRelease, d.ChangeKey = false, r.ChangeKey
 		d.obeyOpenings(s.options.Door, r.Version)
 	})
 	return nil
@@ -111,6 +131,8 @@ func missedBy(own, held wire.Revocations) (missed wire.Revocations) {
 type storedRelease struct {
 	summary
 	gallery *model.Gallery
+	// weight is that of the changes from which it was read.
+	weight release.Weight
 }
 
 // summary is a release without its templates. The newest release's is also
@@ -197,15 +219,15 @@ func releaseFile(version uint64) string { return releasePrefix + strconv.FormatU
 
 func summaryFile(version uint64) string { return summaryPrefix + strconv.FormatUint(version, 10) }
 
-func (b *batch) saveRelease(r storedRelease) error {
-	return b.encrypt(releaseFile(r.Version), func(w io.Writer) error {
-		if err := r.write(w); err != nil {
-			return err
-		}
-		_, err := r.gallery.WriteTo(w)
+func (r *storedRelease) write(w io.Writer) error {
+	if err := r.summary.write(w); err != nil {
 		return err
-	})
+	}
+	_, err := r.gallery.WriteTo(w)
+	return err
 }
+
+func (b *batch) saveRelease(r storedRelease) error { return b.encrypt(releaseFile(r.Version), r.write) }
 
 func (b *batch) saveSummary(m summary) error { return b.seal(summaryFile(m.Version), m.write) }
 
@@ -236,10 +258,12 @@ func (f files) readRelease(version uint64, read func(io.Reader) error) error {
 	return read(file)
 }
 
-// releases lists the versions kept, newest first.
-func (m manifest) releases() (versions []uint64) {
-	for _, name := range m.named(releasePrefix) {
-		if version, err := strconv.ParseUint(strings.TrimPrefix(name, releasePrefix), 10, 64); err == nil {
+// releases lists the versions that are kept whole, newest first.
+func (m manifest) releases() []uint64 { return m.versions(releasePrefix) }
+
+func (m manifest) versions(prefix string) (versions []uint64) {
+	for _, name := range m.named(prefix) {
+		if version, err := strconv.ParseUint(strings.TrimPrefix(name, prefix), 10, 64); err == nil {
 			versions = append(versions, version)
 		}
 	}

@@ -174,7 +174,7 @@ func (d *denylist) mergeSnapshot(snapshot *Snapshot) {
 	if from.Release > d.Release {
 		d.Release, d.ReleaseID = from.Release, from.ReleaseID
 	}
-	d.damage, d.Lost = nil, false
+	d.damage, d.Lost, d.ChangeKey = nil, false, nil
 }
 
 // mergeKeys joins two histories of the site's key. The door's own present key

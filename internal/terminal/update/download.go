@@ -2,6 +2,7 @@ package update
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,9 +18,9 @@ import (
 // progressEvery is how often a long download says how far it has come.
 const progressEvery = 2 * time.Second
 
-// download fetches, verifies and installs one release. What has arrived is
-// kept for the next attempt, unless it is itself at fault or fills the disk.
-func (u *Updater) download(ctx context.Context, wanted target) error {
+// download fetches a whole release, and installs it with the later changes. What has
+// arrived is kept for the next attempt, unless it is itself at fault or fills the disk.
+func (u *Updater) download(ctx context.Context, wanted target, later []release.SealedChange) error {
 	file, err := u.client.Get(ctx, wanted.URL, 0)
 	if err != nil {
 		return err
@@ -30,8 +31,9 @@ func (u *Updater) download(ctx context.Context, wanted target) error {
 	if err != nil {
 		return err
 	}
-	if manifest.Version != wanted.Version {
-		return wire.Refuse(wire.Altered, "the server holds release %d where %d was announced", manifest.Version, wanted.Version)
+	if announced := cmp.Or(wanted.Whole, wanted.Version); manifest.Version != announced {
+		other := wire.Refuse(wire.Altered, "the server holds release %d where %d was announced", manifest.Version, announced)
+		return cmp.Or(u.checkNewer(manifest.Version), other)
 	}
 
 	part, err := u.openPart(manifest)
@@ -47,7 +49,7 @@ func (u *Updater) download(ctx context.Context, wanted target) error {
 		err = part.fill(body)
 	}
 	if err == nil {
-		err = u.install(manifest, part.file, "")
+		err = u.install(manifest, part.file, later, "")
 	}
 	part.file.Close()
 	if err == nil {
@@ -55,13 +57,13 @@ func (u *Updater) download(ctx context.Context, wanted target) error {
 	}
 
 	reason := wire.AsRefusal(err).Reason
-	if reason == wire.CutOff || reason == wire.Stalled || reason == wire.DownloadFailed {
+	if reason == wire.CutOff || reason == wire.Stalled || reason == wire.DownloadFailed || reason == wire.ChangeFailed {
 		return err
 	}
 	removeErr := os.Remove(part.file.Name())
 	if removeErr == nil && resumed && reason == wire.Altered {
 		// The part is never synced, so a power cut may be to blame, not the server.
-		return u.download(ctx, wanted)
+		return u.download(ctx, wanted, later)
 	}
 	return err
 }

@@ -17,6 +17,9 @@ func (u *Updater) InstallFile(file io.Reader, by string) (uint64, error) {
 	body := bufio.NewReader(file)
 	manifest, _, err := u.checkHeader(body)
 	if err == nil {
+		err = u.checkNewer(manifest.Version)
+	}
+	if err == nil {
 		err = u.installFrom(body, manifest, by)
 	}
 	if err != nil {
@@ -41,7 +44,7 @@ func (u *Updater) installFrom(body io.Reader, manifest release.Manifest, by stri
 	if err := (&part{file: copied, whole: manifest.Size}).fill(body); err != nil {
 		return err
 	}
-	return u.install(manifest, copied, by)
+	return u.install(manifest, copied, nil, by)
 }
 
 // checkHeader reads a release's header and says whether the body is worth fetching.
@@ -50,6 +53,9 @@ func (u *Updater) checkHeader(file *bufio.Reader) (release.Manifest, int64, erro
 	header, err := release.ReadHeader(file)
 	if err != nil {
 		return release.Manifest{}, 0, err
+	}
+	if release.IsChange(header) {
+		return release.Manifest{}, 0, wire.Refuse(wire.Malformed, "the file holds only a change: a release that is made without a push has a whole file")
 	}
 	var manifest release.Manifest
 	if err := u.Verify(header, "", &manifest); err != nil {
@@ -61,7 +67,7 @@ func (u *Updater) checkHeader(file *bufio.Reader) (release.Manifest, int64, erro
 	if own := u.Store.Gallery().Settings(); manifest.Settings != own {
 		return manifest, 0, wire.Refuse(wire.Incompatible, "the release needs the pipeline settings %+v, and this door runs %+v", manifest.Settings, own)
 	}
-	return manifest, int64(len(header)) + 1, u.checkNewer(manifest.Version)
+	return manifest, int64(len(header)) + 1, nil
 }
 
 func (u *Updater) checkNewer(version uint64) error {
@@ -72,26 +78,27 @@ func (u *Updater) checkNewer(version uint64) error {
 	return nil
 }
 
-// install puts a whole body into service. The old model serves until the last step.
-func (u *Updater) install(manifest release.Manifest, body io.ReaderAt, by string) error {
+// install puts a whole body into service, with the later changes. The old model serves until the last step.
+func (u *Updater) install(manifest release.Manifest, body io.ReaderAt, later []release.SealedChange, by string) error {
 	u.installing.Lock()
 	defer u.installing.Unlock()
 	contents, err := manifest.Unpack(body, u.Store.Gallery().ReadNext, u.Member.Identity.X25519Identity)
 	if err != nil {
 		return err
 	}
+	version, err := applyLater(&contents, manifest.Version, later)
+	if err != nil {
+		return err
+	}
 	if err := contents.SelfTest(); err != nil {
 		return err
 	}
-	err = u.Store.Install(store.Release{
-		Version:     manifest.Version,
-		Gallery:     contents.Gallery,
-		Rules:       contents.Rules,
-		Revocations: contents.Revocations,
-		ID:          contents.ID,
-		Follows:     contents.Follows,
-		Settled:     contents.Settled,
-	})
+	return u.putInService(store.ReleaseOf(version, contents), wire.Event{By: by})
+}
+
+// putInService hands a release to the store, and completes the event that says so.
+func (u *Updater) putInService(r store.Release, installed wire.Event) error {
+	err := u.Store.Install(r)
 	switch {
 	case errors.Is(err, store.ErrNotNewer):
 		return wire.Refuse(wire.OlderVersion, "%v", err)
@@ -100,7 +107,8 @@ func (u *Updater) install(manifest release.Manifest, body io.ReaderAt, by string
 	case err != nil:
 		return err
 	}
-	u.Log.Info("release installed", "version", manifest.Version)
-	u.Raise(wire.Event{Type: wire.EventModelInstalled, Version: manifest.Version, By: by})
+	u.Log.Info("release installed", "version", r.Version)
+	installed.Type, installed.Version = wire.EventModelInstalled, r.Version
+	u.Raise(installed)
 	return nil
 }

@@ -214,7 +214,7 @@ func (u *Updater) attempt(ctx context.Context, wanted target) error {
 	if err := u.checkNewer(wanted.Version); err != nil {
 		return err
 	}
-	return u.download(ctx, wanted)
+	return u.fetchAndInstall(ctx, wanted)
 }
 
 func (u *Updater) refused(refusal *wire.Refusal, version uint64, by string) {
@@ -227,7 +227,7 @@ func (u *Updater) refused(refusal *wire.Refusal, version uint64, by string) {
 // transient says whether the cause of a refusal may go by itself.
 func transient(reason wire.RefusalReason) bool {
 	switch reason {
-	case wire.DownloadFailed, wire.CutOff, wire.Stalled, wire.DiskFull, wire.DiskFailed:
+	case wire.DownloadFailed, wire.CutOff, wire.Stalled, wire.ChangeFailed, wire.DiskFull, wire.DiskFailed:
 		return true
 	default:
 		return false
