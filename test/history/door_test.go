@@ -33,6 +33,9 @@ type door struct {
 	// local is the reference for what was shut at this door.
 	local  narrowing
 	backup *backup
+	// admittedBefore and acceptedBefore are what opened the door before the present step.
+	admittedBefore []*enrolment
+	acceptedBefore []attempt
 	// oldDisks are the two disks as they once were.
 	oldDisks [2]*disktest.Dir
 }
@@ -119,6 +122,10 @@ func (d *door) admitted() map[*enrolment]access.Decision {
 		}
 	}
 	return admitted
+}
+
+func (d *door) noteWhoEnters() {
+	d.admittedBefore, d.acceptedBefore = slices.Collect(maps.Keys(d.admitted())), d.accepted()
 }
 
 // offers returns the enrolments that a collection would find at the door.

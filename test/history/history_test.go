@@ -3,7 +3,6 @@ package history
 import (
 	"flag"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -174,10 +173,8 @@ func (h *history) take(s step) {
 	h.clock.Add(int64(tick / time.Second))
 	h.counts["steps"]++
 	h.log = append(h.log, s.name)
-	before, accepted := map[string][]*enrolment{}, map[string][]attempt{}
-	for name, d := range h.doors {
-		before[name] = slices.Collect(maps.Keys(d.admitted()))
-		accepted[name] = d.accepted()
+	for _, d := range h.doors {
+		d.noteWhoEnters()
 	}
 	s.do(h)
 	if !s.mishap {
@@ -186,11 +183,11 @@ func (h *history) take(s step) {
 	h.counts["mishaps"]++
 	for name, d := range h.doors {
 		for e := range d.admitted() {
-			if !slices.Contains(before[name], e) && !h.ref.tolerates(e, name, d.local) && !h.ref.allows(h.ref.meant, e, name) {
+			if !slices.Contains(d.admittedBefore, e) && !h.ref.tolerates(e, name, d.local) && !h.ref.allows(h.ref.meant, e, name) {
 				h.fail("%s now admits %+v", name, *e)
 			}
 		}
-		for _, a := range d.newlyAccepted(accepted[name]) {
+		for _, a := range d.newlyAccepted(d.acceptedBefore) {
 			if tolerated := h.ref.accepts(h.ref.pushed, a, name) && !d.local.shuts(a.person); !tolerated && !h.ref.accepts(h.ref.meant, a, name) {
 				h.fail("%s now accepts %+v", name, a)
 			}

@@ -340,6 +340,7 @@ func (h *history) connect() {
 		h.note("after joining again")
 		h.must(d.bundle.Save(d.stateDisk))
 		d.restart()
+		d.noteWhoEnters() // joining puts back what the door had before it lost its bundle
 	}
 	d.connect()
 }
