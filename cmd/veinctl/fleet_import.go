@@ -35,7 +35,7 @@ func (f importFlags) apply(ctx context.Context, a *app, m *manager.Manager, in r
 	if err := confirm(ctx, f.Yes || unchanged, strings.TrimSpace("These changes go to the doors. "+d.Warning)); err != nil {
 		return err
 	}
-	if err := m.Import(ctx, in, d.Digest, true); err != nil {
+	if err := m.Apply(ctx, d.Plan, true); err != nil {
 		return err
 	}
 	if unchanged {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"veind/internal/access"
-	"veind/internal/fleet/database"
 	"veind/internal/fleet/manager"
 	"veind/internal/protocol/control"
 	"veind/internal/sys/cli"
@@ -42,25 +41,22 @@ type fleetPeopleListCmd struct {
 func (fleetPeopleListCmd) Help() string { return "Example:\n  veinctl fleet people list --group staff" }
 
 func (c fleetPeopleListCmd) Run(ctx context.Context, a *app, m *manager.Manager) error {
-	query := manager.PeopleQuery{Search: c.Search, Group: c.Group, Limit: database.MaxLimit}
+	query := manager.PeopleQuery{Search: c.Search, Group: c.Group}
 	if !c.All {
 		query.Standing = manager.Active
 	}
-	people := []manager.Person{}
-	for ; query.Offset == len(people); query.Offset += query.Limit {
-		page, err := m.People(ctx, query)
-		if err != nil {
-			return err
-		}
-		people = append(people, page.People...)
-	}
-	return a.print(people, func() error {
-		t := cli.NewTable(os.Stdout, "ID", "NAME", "HANDS", "NOW", "LIMITS")
-		for _, p := range people {
+	people, t := []manager.Person{}, cli.NewTable(os.Stdout, "ID", "NAME", "HANDS", "NOW", "LIMITS")
+	err := m.EachPerson(ctx, query, func(p manager.Person) {
+		if a.JSON {
+			people = append(people, p)
+		} else {
 			t.Row(p.ID, cmp.Or(p.Name, "-"), strconv.Itoa(len(p.Hands)), fleetStanding(p), cmp.Or(p.Limits(), "-"))
 		}
-		return t.Flush()
 	})
+	if err != nil {
+		return err
+	}
+	return a.print(people, t.Flush)
 }
 
 // fleetStanding says in a word whether the person could enter some door now.

@@ -120,8 +120,20 @@ func (r *Rules) HasDoors(p Person) bool {
 	}
 	return (p.Doors == nil || len(p.Doors) > 0) && slices.ContainsFunc(p.Groups, func(name string) bool {
 		group, ok := lookUp(r.Groups, name)
-		return ok && (group.Doors == nil || len(group.Doors) > 0)
+		return ok && group.hasDoors()
 	})
+}
+
+func (g Group) hasDoors() bool { return g.Doors == nil || len(g.Doors) > 0 }
+
+// MayLeaveDoorless reports whether someone whose groups stay could have a door by r, and none by next.
+func (r *Rules) MayLeaveDoorless(next *Rules) bool {
+	for name, group := range next.Groups {
+		if before, ok := lookUp(r.Groups, name); ok && before.hasDoors() && !group.hasDoors() {
+			return true
+		}
+	}
+	return len(r.Groups) == 0 && len(next.Groups) > 0
 }
 
 // IsMassRemoval reports whether a removal needs confirming: it takes more than

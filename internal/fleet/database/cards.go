@@ -25,8 +25,9 @@ func (tx *Tx) SavePeople(people []Person) error {
 			return err
 		}
 	}
+	raise := tx.counters()
 	for _, p := range people {
-		if err := tx.SavePerson(p); err != nil {
+		if err := tx.savePerson(p, raise); err != nil {
 			return err
 		}
 	}

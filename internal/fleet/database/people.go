@@ -1,16 +1,12 @@
 package database
 
 import (
-	"cmp"
 	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
-	"unicode"
-
-	"golang.org/x/text/unicode/norm"
 
 	"veind/internal/access"
 )
@@ -48,6 +44,10 @@ type Consent struct {
 
 const selectPeople = "SELECT id, details, imported, listed, visit, consent, revision FROM people"
 
+// upsertPerson is no REPLACE, which would pass by the triggers that count people.
+const upsertPerson = `INSERT INTO people VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9) ON CONFLICT DO UPDATE
+	SET (details, imported, listed, visit, consent, revision, search, groups) = (?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)`
+
 func (p *Person) columns() []any {
 	return []any{&p.ID, JSON(&p.Person), JSON(&p.Imported), &p.Listed, JSON(&p.Visit), JSON(&p.Consent), &p.Revision}
 }
@@ -61,9 +61,19 @@ func (tx *Tx) Person(id string) (p Person, err error) {
 	return p, err
 }
 
-// People returns everyone, listed or not, in order of ID.
-func (tx *Tx) People() ([]Person, error) {
-	return All(tx, (*Person).columns, selectPeople+" ORDER BY id")
+// People calls use for everyone, listed or not, in order of ID.
+func (tx *Tx) People(use func(Person) error) error {
+	return tx.eachPerson(" ORDER BY id", nil, use)
+}
+
+func (tx *Tx) eachPerson(clauses string, args []any, use func(Person) error) error {
+	return tx.Each(selectPeople+clauses, args, func(rows *sql.Rows) error {
+		var p Person
+		if err := rows.Scan(p.columns()...); err != nil {
+			return err
+		}
+		return use(p)
+	})
 }
 
 // UnknownIDs returns those of the IDs that no person, release or collected hand has had.
@@ -80,7 +90,9 @@ func (tx *Tx) Visitors() ([]Person, error) {
 // SavePerson stores and audits a new or changed person, whose details the
 // caller has checked. It fails with ErrStale unless p has the stored Revision,
 // and with an *access.CardTakenError for a card of someone else who is listed.
-func (tx *Tx) SavePerson(p Person) error {
+func (tx *Tx) SavePerson(p Person) error { return tx.savePerson(p, tx.counters()) }
+
+func (tx *Tx) savePerson(p Person, raise counters) error {
 	old, err := tx.Person(p.ID)
 	isNew := errors.Is(err, ErrNotFound)
 	switch {
@@ -92,17 +104,17 @@ func (tx *Tx) SavePerson(p Person) error {
 	if p.Cards, err = tx.claimCards(p); err != nil || sameJSON(old, p) && sameJSON(old.Imported, p.Imported) {
 		return err
 	}
-	revision, err := tx.raise(revisionKey)
+	revision, err := raise.revision()
 	if err != nil {
 		return err
 	}
-	err = tx.Exec("REPLACE INTO people VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", p.ID, JSON(p.Person), JSON(p.Imported), p.Listed,
+	err = tx.Exec(upsertPerson, p.ID, JSON(p.Person), JSON(p.Imported), p.Listed,
 		JSON(p.Visit), JSON(p.Consent), revision, searchText(strings.TrimSpace(p.Name+" "+p.ID)), groupsText(p.Groups...))
 	if err != nil {
 		return err
 	}
 	if old.Listed != p.Listed || !sameJSON(old.Person, p.Person) {
-		if _, err := tx.raise(accessKey); err != nil {
+		if _, err := raise.access(); err != nil {
 			return err
 		}
 	}
@@ -130,79 +142,10 @@ func (tx *Tx) DeletePerson(id string) error {
 	if err := tx.releaseCards(id); err != nil {
 		return err
 	}
-	patch := map[string]map[string]*access.Person{"people": {id: nil}} // null deletes a key
-	if err := tx.Exec("UPDATE rosters SET rules = json_patch(rules, ?)", JSON(patch)); err != nil {
+	if err := tx.Exec("DELETE FROM roster_people WHERE person = ?", id); err != nil {
 		return err
 	}
 	return tx.Audit("person.delete", id, map[string]string{"id": id}, nil)
-}
-
-// PeopleFilter selects people. The zero PeopleFilter selects all.
-type PeopleFilter struct {
-	// Search holds words that must all be in the name or the ID, in any case and with any accents.
-	Search string
-	Group  string
-	// Listed and Visitor, if set, are what a person must be.
-	Listed, Visitor *bool
-	// Only, if not nil, and Except are lists of IDs.
-	Only, Except []string
-}
-
-// FindPeople returns some of the selected people in order of name, and how many there are in all.
-func (tx *Tx) FindPeople(f PeopleFilter, offset, limit int) (people []Person, total int, err error) {
-	const maxWords = 16
-	var where Where
-	words := strings.Fields(searchText(f.Search))
-	for _, word := range words[:min(len(words), maxWords)] {
-		where.Add("instr(search, ?)", word)
-	}
-	if f.Group != "" {
-		where.Add("instr(groups, ?)", groupsText(f.Group))
-	}
-	if f.Listed != nil {
-		where.Add("listed = ?", *f.Listed)
-	}
-	if f.Visitor != nil {
-		where.Add("(visit <> 'null') = ?", *f.Visitor)
-	}
-	if f.Only != nil {
-		where.Add("id IN (SELECT value FROM json_each(?))", JSON(f.Only))
-	}
-	if len(f.Except) > 0 {
-		where.Add("id NOT IN (SELECT value FROM json_each(?))", JSON(f.Except))
-	}
-	if err := tx.QueryRow("SELECT count(*) FROM people"+where.String(), where.Args...).Scan(&total); err != nil {
-		return nil, 0, err
-	}
-	people, err = All(tx, (*Person).columns, selectPeople+where.String()+"ORDER BY search LIMIT ? OFFSET ?", append(where.Args, cmp.Or(limit, -1), offset)...)
-	return people, total, err
-}
-
-// GroupSizes returns the number of listed people in each group, by its name in lower case.
-func (tx *Tx) GroupSizes() (map[string]int, error) {
-	sizes := map[string]int{}
-	return sizes, tx.Each("SELECT groups, count(*) FROM people WHERE listed GROUP BY groups", nil, func(rows *sql.Rows) error {
-		var groups string
-		var count int
-		err := rows.Scan(&groups, &count)
-		for group := range strings.SplitSeq(strings.Trim(groups, "\n"), "\n") {
-			sizes[group] += count
-		}
-		return err
-	})
-}
-
-func searchText(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.Is(unicode.Mn, r) {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, norm.NFD.String(text))
-}
-
-func groupsText(groups ...string) string {
-	return "\n" + strings.ToLower(strings.Join(groups, "\n")) + "\n"
 }
 
 // sameJSON compares values as they are stored, where an empty list may equal none.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 
 	"veind/internal/access"
 )
@@ -22,6 +23,16 @@ func (tx *Tx) raise(key string) (count int64, err error) {
 	return count, err
 }
 
+// counters are raised once for one change, however many people it has.
+type counters struct{ revision, access func() (int64, error) }
+
+func (tx *Tx) counters() counters {
+	once := func(key string) func() (int64, error) {
+		return sync.OnceValues(func() (int64, error) { return tx.raise(key) })
+	}
+	return counters{once(revisionKey), once(accessKey)}
+}
+
 // AccessRevision returns a number that rises whenever Rules changes.
 func (tx *Tx) AccessRevision() (revision int64, err error) {
 	err = tx.Setting(accessKey, &revision)
@@ -29,12 +40,19 @@ func (tx *Tx) AccessRevision() (revision int64, err error) {
 }
 
 // Rules returns what a release is built from: the definitions, and the listed people.
-func (tx *Tx) Rules() (*access.Rules, error) {
+func (tx *Tx) Rules() (*access.Rules, error) { return tx.rulesWith("listed") }
+
+// ScheduledRules is Rules with only those people who have a schedule of their own.
+func (tx *Tx) ScheduledRules() (*access.Rules, error) {
+	return tx.rulesWith(`listed AND instr(details, '"schedule":')`)
+}
+
+func (tx *Tx) rulesWith(people string) (*access.Rules, error) {
 	rules, err := tx.Definitions()
 	if err != nil {
 		return nil, err
 	}
-	rules.People, err = readMap(tx, "SELECT id, details FROM people WHERE listed", func(p *access.Person) []any { return []any{JSON(p)} })
+	rules.People, err = readMap(tx, "SELECT id, details FROM people WHERE "+people, func(p *access.Person) []any { return []any{JSON(p)} })
 	return rules, err
 }
 

@@ -115,17 +115,25 @@ func remove[T any](byName map[string]T, kind, name string) error {
 	return nil
 }
 
-// changeRules applies what change makes of s.rules. If people's details no
-// longer fit them, the error is in the field "name".
+// changeRules applies what change makes of s.rules, which must keep every group
+// and schedule that someone has. It reads the people only if some may lose every door.
 func (m *Manager) changeRules(ctx context.Context, confirmed bool, change func(*database.Tx, site) error) error {
 	return m.updateSite(ctx, func(tx *database.Tx, s site) error {
 		if err := change(tx, s); err != nil {
 			return err
 		}
-		plan, err := roster.Compare(tx, roster.Import{Rules: s.rules})
-		if plan != nil && err != nil {
+		if err := s.rules.Validate(); err != nil {
 			return access.Invalid("name", "after this change, %v", err)
-		} else if err != nil {
+		}
+		before, err := tx.Definitions()
+		if err != nil {
+			return err
+		}
+		if !before.MayLeaveDoorless(s.rules) {
+			return tx.SaveDefinitions(s.rules)
+		}
+		plan, err := roster.Compare(tx, roster.Import{Rules: s.rules})
+		if err != nil {
 			return err
 		}
 		return plan.Apply(tx, confirmed)
@@ -151,20 +159,29 @@ func (m *Manager) SaveGroup(ctx context.Context, g Group, confirmed bool) error 
 // RemoveGroup deletes a group that has no members.
 func (m *Manager) RemoveGroup(ctx context.Context, name string) error {
 	return m.changeRules(ctx, false, func(tx *database.Tx, s site) error {
-		before, err := tx.Rules()
-		if err := errors.Join(err, remove(s.rules.Groups, "group", name)); err != nil {
+		if err := cmp.Or(remove(s.rules.Groups, "group", name), checkNoMembers(tx, name)); err != nil || len(s.rules.Groups) > 0 {
 			return err
 		}
-		for _, id := range slices.Sorted(maps.Keys(before.People)) {
-			switch p := before.People[id]; {
-			case containsFold(p.Groups, strings.TrimSpace(name)):
-				return access.Invalid("name", "the group still has members, such as %s", cmp.Or(p.Name, id))
-			case !before.HasDoors(p) && s.rules.HasDoors(p):
-				return access.Invalid("name", "with no group left, %s would get every door: give them doors, or remove them, first", cmp.Or(p.Name, id))
+		return tx.EachPerson(database.PeopleFilter{Listed: new(true)}, func(p database.Person) error {
+			if p.Doors == nil {
+				return access.Invalid("name", "with no group left, %s would get every door: give them doors, or remove them, first", cmp.Or(p.Name, p.ID))
 			}
-		}
-		return nil
+			return nil
+		})
 	})
+}
+
+func checkNoMembers(tx *database.Tx, group string) error {
+	sizes, err := tx.GroupSizes()
+	group = spelling(sizes, strings.ToLower(group))
+	if err != nil || sizes[group] == 0 {
+		return err
+	}
+	members, _, err := tx.FindPeople(database.PeopleFilter{Group: group, Listed: new(true)}, 0, 1)
+	if err != nil {
+		return err
+	}
+	return access.Invalid("name", "the group still has members, such as %s", cmp.Or(members[0].Name, members[0].ID))
 }
 
 // SaveSchedule adds or changes a schedule.
@@ -193,7 +210,7 @@ func readsAsPeriods(name string) bool {
 // RemoveSchedule deletes a schedule that nothing uses.
 func (m *Manager) RemoveSchedule(ctx context.Context, name string) error {
 	return m.changeRules(ctx, false, func(tx *database.Tx, s site) error {
-		rules, err := tx.Rules()
+		rules, err := tx.ScheduledRules()
 		if err != nil {
 			return err
 		}

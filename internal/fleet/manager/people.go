@@ -197,7 +197,7 @@ func (m *Manager) checkRemoval(ctx context.Context, confirmed bool, people []str
 				losing = append(losing, id)
 			}
 		}
-		_, active, err := tx.FindPeople(s.filter(Active), 0, 1)
+		active, err := tx.CountPeople(s.filter(Active))
 		if err != nil || confirmed {
 			return err
 		}

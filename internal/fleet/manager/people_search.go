@@ -98,6 +98,37 @@ func (s site) filter(standing Standing) database.PeopleFilter {
 	}[standing]
 }
 
+func (s site) selection(q PeopleQuery) database.PeopleFilter {
+	filter := s.filter(q.Standing)
+	filter.Search, filter.Group, filter.Visitor = q.Search, q.Group, q.Visitors
+	return filter
+}
+
+// EachPerson is People for all the pages, from one snapshot.
+func (m *Manager) EachPerson(ctx context.Context, q PeopleQuery, use func(Person)) error {
+	return m.viewSite(ctx, func(tx *database.Tx, s site) error {
+		var page []database.Person
+		flush := func() error {
+			people, err := s.describe(page...)
+			for _, p := range people {
+				use(p)
+			}
+			page = page[:0]
+			return err
+		}
+		err := tx.EachPerson(s.selection(q), func(p database.Person) error {
+			if page = append(page, p); len(page) == database.MaxLimit {
+				return flush()
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		return flush()
+	})
+}
+
 // People searches the people.
 func (m *Manager) People(ctx context.Context, q PeopleQuery) (page PeoplePage, err error) {
 	limit, err := database.PageSize(q.Limit)
@@ -110,9 +141,7 @@ func (m *Manager) People(ctx context.Context, q PeopleQuery) (page PeoplePage, e
 		return page, access.Invalid("standing", "%q is none of active, dismissed, erased and left", q.Standing)
 	}
 	err = m.viewSite(ctx, func(tx *database.Tx, s site) error {
-		filter := s.filter(q.Standing)
-		filter.Search, filter.Group, filter.Visitor = q.Search, q.Group, q.Visitors
-		stored, total, err := tx.FindPeople(filter, q.Offset, limit)
+		stored, total, err := tx.FindPeople(s.selection(q), q.Offset, limit)
 		if err != nil {
 			return err
 		}

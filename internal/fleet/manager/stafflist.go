@@ -3,7 +3,6 @@ package manager
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"veind/internal/fleet/database"
 	"veind/internal/fleet/roster"
@@ -49,12 +48,11 @@ func (m *Manager) Compare(ctx context.Context, in roster.Import) (d Differences,
 			return err
 		}
 		d = Differences{Plan: plan, Digest: plan.Digest()}
-		for id := range plan.Next.People {
-			if s.state.Standing(id).Revoked {
-				d.Dismissed = append(d.Dismissed, id)
+		for _, entry := range s.state.Revocations.People {
+			if _, listed := plan.Next.People[entry.Person]; listed && entry.Revoked {
+				d.Dismissed = append(d.Dismissed, entry.Person)
 			}
 		}
-		slices.Sort(d.Dismissed)
 		if warning := plan.MassRemoval(); warning != nil {
 			d.Warning = warning.Error()
 		}
@@ -74,5 +72,10 @@ func (m *Manager) Import(ctx context.Context, in roster.Import, digest string, c
 	if plan.Digest() != digest {
 		return fmt.Errorf("the people or the rules: %w", database.ErrStale)
 	}
+	return m.Apply(ctx, plan, confirmed)
+}
+
+// Apply is Import for a caller that has kept the plan.
+func (m *Manager) Apply(ctx context.Context, plan *roster.Plan, confirmed bool) error {
 	return m.db.Update(ctx, func(tx *database.Tx) error { return plan.Apply(tx, confirmed) })
 }

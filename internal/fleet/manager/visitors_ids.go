@@ -50,7 +50,7 @@ func (s site) outOfVisitorIDs(tx *database.Tx) (bool, error) {
 			listed = append(listed, entry.Person)
 		}
 	}
-	_, others, err := tx.FindPeople(database.PeopleFilter{Visitor: new(true), Except: listed}, 0, 1)
+	others, err := tx.CountPeople(database.PeopleFilter{Visitor: new(true), Except: listed})
 	return len(listed)+others >= maxVisitorIDs, err
 }
 

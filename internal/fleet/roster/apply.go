@@ -1,20 +1,15 @@
 package roster
 
 import (
-	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"veind/internal/access"
 	"veind/internal/fleet/database"
 	"veind/internal/fleet/sheet"
 )
-
-// rostersKept is how many earlier rosters can be restored.
-const rostersKept = 10
 
 // MassRemovalError asks for confirmation. Its text is the warning to show.
 type MassRemovalError struct {
@@ -74,62 +69,6 @@ func Replace(tx *database.Tx, rules *access.Rules) error {
 		return err
 	}
 	return plan.Apply(tx, true)
-}
-
-// Earlier is a roster that an import replaced.
-type Earlier struct {
-	ID int64 `json:"id"`
-	// Time and By are those of that import.
-	Time   time.Time `json:"time"`
-	By     string    `json:"by"`
-	People int       `json:"people"`
-}
-
-// saved is an earlier roster as it is stored.
-type saved struct {
-	People map[string]savedPerson `json:"people"`
-	// Definitions is nil unless the import changed them.
-	Definitions *access.Rules `json:"definitions,omitempty"`
-}
-
-type savedPerson struct {
-	// Details has no cards or PINs, so that a restore brings back none that an operator has withdrawn.
-	Details access.Person `json:"details"`
-	Row     access.Person `json:"row"`
-}
-
-func (p *Plan) keepPrevious(tx *database.Tx) error {
-	if p.Before == 0 || len(p.saves) == 0 && len(p.Doorless) == 0 {
-		return nil
-	}
-	previous := saved{People: p.previous}
-	if p.RulesChanged {
-		previous.Definitions = p.old
-	}
-	return errors.Join(
-		tx.Exec("INSERT INTO rosters (time, actor, people, rules) VALUES (?, ?, ?, ?)", time.Now().UnixMicro(), tx.Actor().Name, len(p.previous), database.JSON(previous)),
-		tx.Exec("DELETE FROM rosters WHERE id <= (SELECT max(id) FROM rosters) - ?", rostersKept),
-	)
-}
-
-// History lists the rosters that can be restored, newest first.
-func History(tx *database.Tx) ([]Earlier, error) {
-	return database.All(tx, func(e *Earlier) []any { return []any{&e.ID, database.Time(&e.Time), &e.By, &e.People} },
-		"SELECT id, time, actor, people FROM rosters ORDER BY id DESC")
-}
-
-// Previous returns the import that restores an earlier roster, or with 0 the last one replaced.
-func Previous(tx *database.Tx, id int64) (Import, error) {
-	var previous saved
-	err := tx.QueryRow("SELECT rules FROM rosters WHERE ? IN (id, 0) ORDER BY id DESC LIMIT 1", id).Scan(database.JSON(&previous))
-	if errors.Is(err, sql.ErrNoRows) {
-		err = fmt.Errorf("earlier roster: %w", database.ErrNotFound)
-	}
-	in := Import{Rules: previous.Definitions, Rows: []sheet.Row{}, restoring: previous.People}
-	for id, person := range previous.People {
-		in.Rows = append(in.Rows, sheet.Row{ID: id, Person: person.Row})
-	}
-	return in, err
 }
 
 const mappingKey = "mapping"

@@ -25,7 +25,8 @@ type Import struct {
 	Rules *access.Rules
 	Rows  []sheet.Row
 
-	restoring map[string]savedPerson
+	// restoring has the details to go back to, by ID.
+	restoring map[string]*access.Person
 }
 
 // Plan is what an import would change. Each list of IDs is in order.
@@ -50,8 +51,9 @@ type Plan struct {
 	old      *access.Rules
 	revision int64
 	saves    []database.Person
-	// previous is what a later restore brings back, and restoring what this one does.
-	previous, restoring map[string]savedPerson
+	// previous is what a later restore brings back, as savedPerson's text, and restoring what this one does.
+	previous  map[string]string
+	restoring map[string]*access.Person
 }
 
 // Change says in words how one person would differ.
@@ -67,35 +69,35 @@ func Compare(tx *database.Tx, in Import) (*Plan, error) {
 		return nil, err
 	}
 	old, definitionsErr := tx.Definitions()
-	people, peopleErr := tx.People()
 	revision, revisionErr := tx.AccessRevision()
-	if err := errors.Join(definitionsErr, peopleErr, revisionErr); err != nil {
+	if err := errors.Join(definitionsErr, revisionErr); err != nil {
 		return nil, err
 	}
 	next := *cmp.Or(in.Rules, old)
-	next.People = map[string]access.Person{}
+	next.People = make(map[string]access.Person, len(rows))
 	next.Holidays = slices.Compact(slices.Sorted(slices.Values(next.Holidays)))
-	p := &Plan{Next: &next, old: old, revision: revision, Names: map[string]string{}, previous: map[string]savedPerson{}, restoring: in.restoring}
+	p := &Plan{Next: &next, old: old, revision: revision, Names: map[string]string{}, previous: map[string]string{}, restoring: in.restoring}
 	p.RulesChanged = digest(old) != digest(next)
 
-	for _, person := range people {
+	err = tx.People(func(person database.Person) (err error) {
 		row, inRoster := rows[person.ID]
 		delete(rows, person.ID)
 		switch {
 		case inRoster:
-			err = p.takeRow(person, row)
+			err = p.takeRow(person, *row)
 		case rows != nil && person.Imported != nil:
 			p.unlist(person)
 		default:
 			p.keep(person, rows != nil)
 		}
-		if err != nil {
-			return nil, err
-		}
 		p.count(person, inRoster)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	for _, id := range slices.Sorted(maps.Keys(rows)) {
-		if err := p.takeRow(database.Person{ID: id}, rows[id]); err != nil {
+		if err := p.takeRow(database.Person{ID: id}, *rows[id]); err != nil {
 			return nil, err
 		}
 	}
@@ -104,7 +106,7 @@ func Compare(tx *database.Tx, in Import) (*Plan, error) {
 }
 
 // rows returns the import's people by ID, or nil if it brings none.
-func (in Import) rows() (map[string]sheet.Row, error) {
+func (in Import) rows() (map[string]*sheet.Row, error) {
 	inRules := in.Rules != nil && len(in.Rules.People) > 0
 	switch {
 	case inRules && in.Rows != nil:
@@ -112,13 +114,13 @@ func (in Import) rows() (map[string]sheet.Row, error) {
 	case !inRules && in.Rows == nil:
 		return nil, nil
 	}
-	rows := map[string]sheet.Row{}
-	for _, row := range in.Rows {
-		rows[row.ID] = row
+	rows := make(map[string]*sheet.Row, len(in.Rows))
+	for i, row := range in.Rows {
+		rows[row.ID] = &in.Rows[i]
 	}
 	if inRules {
 		for id, person := range in.Rules.People {
-			rows[id] = sheet.Row{ID: id, Person: person}
+			rows[id] = &sheet.Row{ID: id, Person: person}
 		}
 	}
 	return rows, nil
@@ -131,7 +133,7 @@ func (p *Plan) count(person database.Person, inRoster bool) {
 	}
 	p.Before++
 	if person.Imported != nil || inRoster {
-		p.previous[person.ID] = savedPerson{person.WithCredentialsOf(access.Person{}), *cmp.Or(person.Imported, new(access.Person))}
+		p.previous[person.ID] = savedPerson{person.WithCredentialsOf(access.Person{}), *cmp.Or(person.Imported, new(access.Person))}.text()
 	}
 	if next, stays := p.Next.People[person.ID]; stays && hasAccess(p.old, person.Person) && !hasAccess(p.Next, next) {
 		p.note(&p.Doorless, person)
@@ -193,7 +195,7 @@ func (p *Plan) takeRow(person database.Person, row sheet.Row) error {
 	}
 	person.Person = merge(before, *person.Imported, row.Person)
 	if earlier, ok := p.restoring[row.ID]; ok {
-		person.Person = earlier.Details.WithCredentialsOf(person.Person)
+		person.Person = earlier.WithCredentialsOf(person.Person)
 	}
 	if err := p.Next.CheckPerson(person.Person); err != nil {
 		return fail(err)
@@ -219,7 +221,7 @@ func (p *Plan) takeRow(person database.Person, row sheet.Row) error {
 	case len(imported.Differences(row.Person)) == 0:
 		return nil
 	}
-	person.Listed, person.Imported = true, &row.Person
+	person.Listed, person.Imported = true, new(row.Person)
 	p.saves = append(p.saves, person)
 	return nil
 }
@@ -270,7 +272,7 @@ func shortensCard(before, after access.Person) bool {
 func (p *Plan) Digest() string { return digest(p) + digest(p.Next) }
 
 func digest[T any](value T) string {
-	encoded, _ := json.Marshal(value) // maps and strings cannot fail
-	sum := sha256.Sum256(encoded)
-	return fmt.Sprintf("%x", sum[:8])
+	hash := sha256.New()
+	_ = json.NewEncoder(hash).Encode(value) // maps and strings cannot fail
+	return fmt.Sprintf("%.8x", hash.Sum(nil))
 }
