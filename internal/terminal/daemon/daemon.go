@@ -126,6 +126,7 @@ func Run(ctx context.Context, cfg config.Config, logs io.Writer, simulator drive
 
 // serveHands runs all that needs the store or the camera, until ctx ends.
 func (d *daemon) serveHands(ctx context.Context, links *tasks) error {
+	paceCollector(0)
 	d.openStore()
 	d.clock.Use(d.store)
 	d.lockDownIfStoreLost(ctx)
@@ -214,6 +215,7 @@ func (d *daemon) openStore() {
 	d.store = store.Open(store.Options{
 		Dir:       disk.Folder(filepath.Join(d.cfg.StateDir, store.Folder)),
 		State:     disk.Folder(d.cfg.StateDir),
+		SpoolDir:  d.cfg.StateDir,
 		Door:      d.cfg.Door,
 		ModelPath: d.cfg.Model.Path,
 		Accept:    d.cfg.Credentials.Methods(),

@@ -17,6 +17,8 @@ const (
 	tick = 40 * time.Millisecond
 	// fastTick replaces tick while a switch moves, to catch a short press.
 	fastTick = 5 * time.Millisecond
+	// startTick replaces it for startFor after a start, when someone may be waiting at the button.
+	startTick, startFor = 2 * time.Millisecond, 200 * time.Millisecond
 	// faultClearsAfter is how long the board must work before its fault is over, so
 	// that a loose wire is one fault and not many a second.
 	faultClearsAfter = 5 * time.Second
@@ -104,9 +106,12 @@ func (c *Controller) Run(ctx context.Context) {
 			fault, failed = err, time.Now()
 		}
 		c.o.Beat(fault)
-		if in.Moving {
+		switch {
+		case time.Since(c.began) < startFor:
+			timer.Reset(startTick)
+		case in.Moving:
 			timer.Reset(fastTick)
-		} else {
+		default:
 			timer.Reset(tick)
 		}
 		select {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -56,7 +55,7 @@ func (s *Store) maintain() error {
 
 	v = s.edit()
 	// Deleting comes first. It needs no room, and makes room for the rest.
-	err := errors.Join(s.saveStale(v, true), s.sweep(), s.eraseLearned(), s.saveStale(v, false), s.deliverFiles(), s.eraseFromReleases(v, d))
+	err := errors.Join(s.unspool(v), s.saveStale(v, true), s.sweep(), s.eraseLearned(), s.saveStale(v, false), s.deliverFiles(), s.eraseFromReleases(v, d))
 	s.saveMissingSummary(v)
 	v.unfinished = nil
 	if err = errors.Join(err, s.sweep()); err == nil {
@@ -164,9 +163,6 @@ func (s *Store) eraseFromRelease(version uint64, d *denylist) error {
 	r, err := s.files().loadRelease(version, s.Gallery().ReadNext)
 	if err != nil {
 		return err
-	}
-	if r.gallery.Len() >= largeGallery {
-		defer debug.FreeOSMemory()
 	}
 	r.erase(d)
 	return cmp.Or(s.commit(func(b *batch) error { return b.saveRelease(r) }), s.sweep())

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -13,10 +12,6 @@ import (
 	"veind/internal/protocol/wire"
 	"veind/model"
 )
-
-// largeGallery is the number of hands from which an old gallery's memory is
-// worth a collection of its own.
-const largeGallery = 1000
 
 // local is what was given at the door.
 type local struct {
@@ -97,13 +92,9 @@ func (s *Store) edit() *service {
 }
 
 func (s *Store) swap(next *service) {
-	old := s.service.Load()
-	next.serial = old.serial + 1
-	s.service.Store(next.counted())
+	next.serial = s.service.Load().serial + 1
+	s.putInService(next)
 	s.notify()
-	if old.gallery != next.gallery && old.gallery.Len() >= largeGallery {
-		debug.FreeOSMemory()
-	}
 }
 
 func (v *service) counted() *service {

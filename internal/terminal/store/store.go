@@ -17,6 +17,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"weak"
 
 	"veind/internal/access"
 	"veind/internal/protocol/bundle"
@@ -46,6 +47,8 @@ type Options struct {
 	// State is the folder around Dir. It holds the fleet's bundle, the
 	// denylist's third copy and the files of a restore. It may be nil.
 	State disk.Dir
+	// SpoolDir, if set, is where a release's hands wait while the old ones serve.
+	SpoolDir string
 	// Door is the name by which the access rules know this door.
 	Door string
 	// ModelPath, if set, is served until a release is installed. It is only read.
@@ -76,6 +79,7 @@ type Store struct {
 	service  atomic.Pointer[service]
 	digest   atomic.Pointer[cachedDigest]
 	learned  learned
+	replaced weak.Pointer[model.Gallery] // the one that was in service before
 
 	listenersMu sync.Mutex
 	listeners   []func()
@@ -94,7 +98,7 @@ func Open(options Options) *Store {
 	s.key.Store(readKey(options.Dir, s.denylist.now().Files))
 	loaded := s.load()
 	s.learned.load(s.files())
-	s.service.Store(loaded.counted())
+	s.putInService(loaded)
 	s.denylist.change(func(d *denylist) { d.nameOwners(loaded.people) })
 	s.maintainBriefly()
 	return s
