@@ -14,20 +14,20 @@ CREATE TABLE people_counts (
 INSERT INTO people_counts SELECT groups, listed, visit <> 'null', count(*) FROM people GROUP BY 1, 2, 3;
 
 -- +goose StatementBegin
-CREATE TRIGGER person_added AFTER INSERT ON people BEGIN
+CREATE TRIGGER count_added AFTER INSERT ON people BEGIN
     INSERT INTO people_counts VALUES (new.groups, new.listed, new.visit <> 'null', 1) ON CONFLICT DO UPDATE SET people = people + 1;
 END;
 -- +goose StatementEnd
 
 -- +goose StatementBegin
-CREATE TRIGGER person_changed AFTER UPDATE ON people BEGIN
+CREATE TRIGGER count_changed AFTER UPDATE ON people BEGIN
     UPDATE people_counts SET people = people - 1 WHERE (groups, listed, visitor) = (old.groups, old.listed, old.visit <> 'null');
     INSERT INTO people_counts VALUES (new.groups, new.listed, new.visit <> 'null', 1) ON CONFLICT DO UPDATE SET people = people + 1;
 END;
 -- +goose StatementEnd
 
 -- +goose StatementBegin
-CREATE TRIGGER person_deleted AFTER DELETE ON people BEGIN
+CREATE TRIGGER count_deleted AFTER DELETE ON people BEGIN
     UPDATE people_counts SET people = people - 1 WHERE (groups, listed, visitor) = (old.groups, old.listed, old.visit <> 'null');
 END;
 -- +goose StatementEnd
