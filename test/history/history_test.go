@@ -60,6 +60,8 @@ type history struct {
 	// limited are those who were given a last day at a door. The fleet may
 	// apply it to all of their hands, and the reference does not say.
 	limited map[string]bool
+	// bystanders have no door. They make a site large enough for changes in place of whole releases.
+	bystanders int
 	// pins are all that each person has had.
 	pins map[string][]access.PINHash
 }
@@ -103,6 +105,9 @@ func newHistory(t *testing.T, seed uint64) *history {
 			meant:   release{map[string]entry{}, map[hand]*enrolment{}, map[access.Card]string{}, map[string]access.PINHash{}},
 			revoked: map[string]bool{}, lockdown: map[string]bool{}, lost: map[access.Card]bool{},
 		},
+	}
+	if seed%4 == 3 {
+		h.bystanders = 1200
 	}
 	h.clock.Store(time.Now().Unix())
 	h.broker = newBroker(h.doors)

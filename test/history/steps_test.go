@@ -175,7 +175,10 @@ func (h *history) release() {
 		}
 		rules.People[id] = person
 	}
-	h.done(h.manager.Release(h.t.Context(), releases.Draft{Rules: rules, Agreed: true}))
+	for i := range h.bystanders {
+		rules.People[fmt.Sprint("bystander ", i)] = access.Person{}
+	}
+	h.done(h.manager.Release(h.t.Context(), releases.Draft{Rules: rules, Agreed: true, Files: releases.ChangeOnly}))
 	h.ref.made = h.ref.meant.clone()
 }
 

@@ -42,14 +42,24 @@ func (r *BasisReader) Read(tx *database.Tx) (Basis, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.rules == "" || b.Revision != r.revision {
-		rules, err := tx.Rules()
+		rules, err := digestRules(tx, b)
 		if err != nil {
 			return b, err
 		}
-		r.revision, r.rules = b.Revision, release.RulesDigest(rules)
+		r.revision, r.rules = b.Revision, rules
 	}
 	b.Rules = r.rules
 	return b, nil
+}
+
+// digestRules takes the digest from the latest release, if that has one of the same rules.
+func digestRules(tx *database.Tx, now Basis) (string, error) {
+	index, err := ReadIndex(tx)
+	if latest := index.Latest(); err != nil || latest.Rules != "" && latest.SameRules(now) {
+		return latest.Rules, err
+	}
+	rules, err := tx.Rules()
+	return release.RulesDigest(rules), err
 }
 
 // ReadFor is Read, but leaves the people unread if the latest release can be compared without them.
