@@ -43,7 +43,6 @@ const (
 
 // aligner finds how well a template fits the probe under the best map between them.
 type aligner struct {
-	enlarge, stiffen separable
 	// The probe's two grids, enlarged.
 	plain, probe [wideRows * wideCols]float32
 	// fits holds each block's correlation with the probe at each place. Its last row only pads.
@@ -71,16 +70,11 @@ var lifts = func() (s shifts) {
 	return s
 }()
 
-func newAligner() *aligner {
-	return &aligner{
-		enlarge: newSeparable(size{rows, cols}, size{wideRows, wideCols}, doubling(reach), doubling(reach)),
-		stiffen: newBlur(bendBlur),
-	}
-}
+var enlarging = newSeparable(size{rows, cols}, size{wideRows, wideCols}, doubling(reach), doubling(reach))
 
 func (a *aligner) setProbe(d *Detail) {
-	a.enlarge.apply(a.plain[:], d.plain[:])
-	a.enlarge.apply(a.probe[:], d.value[:])
+	enlarging.apply(a.plain[:], d.plain[:])
+	enlarging.apply(a.probe[:], d.value[:])
 }
 
 // fit sets the warp, and returns the correlation under it times scale, less the cost of the strain.

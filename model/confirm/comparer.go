@@ -12,17 +12,15 @@ const tileSide = 8
 // Comparer compares one probe with many templates. It is meant to be reused, by
 // one goroutine at a time, and then allocates nothing.
 type Comparer struct {
-	whitener     *whitener
-	aligner      *aligner
+	whitener     whitener
+	aligner      aligner
 	probe, other Detail
 	// bordered is the probe with a border of half a tile, for CoarseScore.
 	bordered [(rows + tileSide) * (cols + tileSide)]float32
 }
 
 // NewComparer returns a comparer with an empty probe.
-func NewComparer() *Comparer {
-	return &Comparer{whitener: newWhitener(), aligner: newAligner()}
-}
+func NewComparer() *Comparer { return new(Comparer) }
 
 // SetProbe sets the template that later ones are compared with.
 func (c *Comparer) SetProbe(t *Template) {

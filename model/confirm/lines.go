@@ -16,13 +16,14 @@ const (
 // lineDamper weakens the straight stretches of clear veins. One such stretch fits
 // a stranger's along its whole length, whereas forks, bends and ends do not.
 type lineDamper struct {
-	blur separable
 	// cos and sin hold the gradient's direction as a double angle, so that the two sides of a vein agree.
 	cos, sin grid
 	padded   [(rows + 2*linePad) * (cols + 2*linePad)]float32
 }
 
 const linePad = lineReach + 1
+
+var pooling = newBlur(directionBlur)
 
 // measure finds the directions in an image, and returns its clarity.
 func (l *lineDamper) measure(g *grid) float32 {
@@ -36,8 +37,8 @@ func (l *lineDamper) measure(g *grid) float32 {
 			energy += x*x + y*y
 		}
 	}
-	l.blur.apply(l.cos[:], l.cos[:])
-	l.blur.apply(l.sin[:], l.sin[:])
+	pooling.apply(l.cos[:], l.cos[:])
+	pooling.apply(l.sin[:], l.sin[:])
 	for i := range cells {
 		length := sqrt(l.cos[i]*l.cos[i]+l.sin[i]*l.sin[i]) + 1e-6
 		l.cos[i] /= length

@@ -2,6 +2,7 @@ package confirm
 
 import (
 	"math"
+	"sync"
 
 	"veind/model/kernel"
 )
@@ -13,22 +14,26 @@ type size struct{ rows, cols int }
 // rows: a blur, a Fourier transform or a change of scale. At these sizes, two
 // matrix products are quicker than an FFT.
 type separable struct {
-	from, to          size
-	left, right, half []float32
+	from, to size
+	// matrices works them out on first use. That takes as long as a whole
+	// identification, so all comparers share them.
+	matrices func() (left, right []float32)
 }
 
 // weight is the share of input i in output o, along an axis of n inputs.
 type weight func(o, i, n int) float64
 
 func newSeparable(from, to size, down, across weight) separable {
-	s := separable{from: from, to: to, half: make([]float32, to.rows*from.cols)}
-	for k := range to.rows * from.rows {
-		s.left = append(s.left, float32(down(k/from.rows, k%from.rows, from.rows)))
-	}
-	for k := range from.cols * to.cols {
-		s.right = append(s.right, float32(across(k%to.cols, k/to.cols, from.cols)))
-	}
-	return s
+	return separable{from, to, sync.OnceValues(func() (left, right []float32) {
+		left, right = make([]float32, to.rows*from.rows), make([]float32, from.cols*to.cols)
+		for k := range left {
+			left[k] = float32(down(k/from.rows, k%from.rows, from.rows))
+		}
+		for k := range right {
+			right[k] = float32(across(k%to.cols, k/to.cols, from.cols))
+		}
+		return left, right
+	})}
 }
 
 // newBlur returns a Gaussian blur of a grid by sigma cells.
@@ -38,8 +43,10 @@ func newBlur(sigma float64) separable {
 
 // apply maps in to out, which may be the same slice.
 func (s *separable) apply(out, in []float32) {
-	kernel.MatMul(s.half, s.left, in, s.to.rows, s.from.rows, s.from.cols)
-	kernel.MatMul(out, s.half, s.right, s.to.rows, s.from.cols, s.to.cols)
+	var half [wideRows * cols]float32 // the largest that any map needs
+	left, right := s.matrices()
+	kernel.MatMul(half[:], left, in, s.to.rows, s.from.rows, s.from.cols)
+	kernel.MatMul(out, half[:], right, s.to.rows, s.from.cols, s.to.cols)
 }
 
 // gaussian blurs by sigma, with nothing beyond the edges.

@@ -57,6 +57,8 @@ const (
 	leastToBend, mostToBend = 1.4, 4.5
 )
 
+var stiffening = newBlur(bendBlur)
+
 // bend lets the warp curve smoothly, by gradient ascent, and returns the new correlation.
 func (a *aligner) bend(g *grid) (correlation float32) {
 	for range bendSteps {
@@ -73,7 +75,7 @@ func (a *aligner) pull(offsets, g *grid, next int) {
 	for i := cols; i < cells-cols; i++ {
 		a.force[i] = a.warped[i] * (g[i-next] - g[i+next])
 	}
-	a.stiffen.apply(a.force[:], a.force[:])
+	stiffening.apply(a.force[:], a.force[:])
 	kernel.AddScaled(offsets[:], bendRate, a.force[:])
 }
 

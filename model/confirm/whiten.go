@@ -2,6 +2,7 @@ package confirm
 
 import (
 	"math"
+	"sync"
 
 	"veind/model/kernel"
 )
@@ -11,6 +12,8 @@ const (
 	spectrumRows = rows + 8
 	spectrumCols = cols + 8
 )
+
+var spectrumSize = size{spectrumRows, spectrumCols}
 
 type spectrum [spectrumRows * spectrumCols]float32
 
@@ -36,31 +39,29 @@ const (
 // whitener flattens the spectrum of a template. Long parallel veins, which all
 // hands have, then count for little, and bends, forks and fine vessels for more.
 type whitener struct {
-	blur, forward, smooth, inverse separable
-	band                           spectrum
-	lines                          lineDamper
-
+	lines        lineDamper
 	fade         grid
 	waves, power spectrum
 }
 
-func newWhitener() *whitener {
-	image, transform := size{rows, cols}, size{spectrumRows, spectrumCols}
-	w := &whitener{
-		blur:    newBlur(fadeWidth),
-		lines:   lineDamper{blur: newBlur(directionBlur)},
-		forward: newSeparable(image, transform, hartley(spectrumRows), hartley(spectrumCols)),
-		smooth:  newSeparable(transform, transform, wrapped(gaussian(powerSpread)), wrapped(gaussian(powerSpread))),
-		inverse: newSeparable(transform, image, hartley(spectrumRows), hartley(spectrumCols)),
-	}
-	for i := range w.band {
+var (
+	fading    = newBlur(fadeWidth)
+	forward   = newSeparable(size{rows, cols}, spectrumSize, hartley(spectrumRows), hartley(spectrumCols))
+	inverse   = newSeparable(spectrumSize, size{rows, cols}, hartley(spectrumRows), hartley(spectrumCols))
+	spreading = newSeparable(spectrumSize, spectrumSize, wrapped(gaussian(powerSpread)), wrapped(gaussian(powerSpread)))
+)
+
+// band returns the share of each wave that whitening keeps.
+var band = sync.OnceValue(func() *spectrum {
+	kept := new(spectrum)
+	for i := range kept {
 		u, v := i/spectrumCols, i%spectrumCols
 		f := math.Hypot(lengthwise*float64(min(u, spectrumRows-u))/spectrumRows, float64(min(v, spectrumCols-v))/spectrumCols)
 		low, high := f/lowestFrequency, f/highestFrequency
-		w.band[i] = float32((1-math.Exp(-low*low))*math.Exp(-math.Pow(high, 4))) + 1e-9 // never a denormal, which is slow
+		kept[i] = float32((1-math.Exp(-low*low))*math.Exp(-math.Pow(high, 4))) + 1e-9 // never a denormal, which is slow
 	}
-	return w
-}
+	return kept
+})
 
 // Detail is a whitened template, ready to be compared.
 type Detail struct {
@@ -81,7 +82,7 @@ func (w *whitener) whiten(d *Detail, t *Template) {
 			d.seen[i] = 1
 		}
 	}
-	w.blur.apply(w.fade[:], d.seen[:])
+	fading.apply(w.fade[:], d.seen[:])
 	// The mean goes too, or its step down to unseen skin would draw the outline.
 	mean := kernel.Dot(g[:], d.seen[:]) / max(kernel.Dot(d.seen[:], d.seen[:]), 1)
 	for i, share := range &w.fade {
@@ -90,9 +91,9 @@ func (w *whitener) whiten(d *Detail, t *Template) {
 		}
 	}
 	d.clarity = w.lines.measure(g)
-	w.forward.apply(w.waves[:], g[:])
+	forward.apply(w.waves[:], g[:])
 	w.flatten()
-	w.inverse.apply(g[:], w.waves[:])
+	inverse.apply(g[:], w.waves[:])
 	for i := range g {
 		g[i] *= d.seen[i]
 	}
@@ -117,9 +118,9 @@ func (w *whitener) flatten() {
 			power[v] = (wave*wave+other*other)/2 + floor
 		}
 	}
-	w.smooth.apply(w.power[:], w.power[:])
-	for i, power := range &w.power {
-		w.waves[i] *= w.band[i] / sqrt(power)
+	spreading.apply(w.power[:], w.power[:])
+	for i, kept := range band() {
+		w.waves[i] *= kept / sqrt(w.power[i])
 	}
 	w.waves.untangle()
 }
