@@ -38,7 +38,9 @@ func (r *Recogniser) IdentifyPresentation(gallery Matcher, p Presentation, tries
 		pattern, quality := r.Pattern(frame)
 		result := Result{Quality: quality}
 		if pattern != nil {
-			result.Pattern = model.Average(pattern, earlier...)
+			if result.Pattern = pattern; len(earlier) > 0 {
+				result.Pattern = model.Average(pattern, earlier...)
+			}
 			result.Match = gallery.Identify(result.Pattern, falseAccept/float64(tries))
 			earlier = append(earlier, pattern)
 		}

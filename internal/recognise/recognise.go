@@ -62,10 +62,9 @@ func (r *Recogniser) follow(settings vein.Settings) {
 
 // Pattern returns the frame's vein pattern, or nil unless its quality is good.
 func (r *Recogniser) Pattern(frame vein.Frame) (*vein.Pattern, vein.Quality) {
-	pattern := new(vein.Pattern)
-	quality := r.pipeline.Extract(frame, pattern)
+	quality := r.pipeline.Extract(frame, &r.pattern)
 	if quality.Verdict != vein.Good {
 		return nil, quality
 	}
-	return pattern, quality
+	return new(r.pattern), quality
 }
