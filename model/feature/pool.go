@@ -15,22 +15,32 @@ const (
 	Cells    = GridRows * GridCols
 )
 
-// Pool sums a code on the grid. Each coefficient adds the root of its size, times
-// the weights of its signed filter, to the cells around its needle. The result,
-// cell after cell with the same number of channels as weights has for a filter,
-// is written to grid.
-func Pool(grid []float32, code []csc.Coefficient, weights []float32) {
-	channels := len(grid) / Cells
-	clear(grid)
+// pool sums a code on the grid. Each coefficient adds the root of its size, times
+// the Channels weights of its signed filter, to the cells around its needle.
+func (v *Vector) pool(code []csc.Coefficient, projection []float32) {
+	clear(v[:])
 	for _, c := range code {
 		sign, size := split(c)
 		size = compress(size)
-		weights := weights[sign*channels:][:channels]
+		weights := (*[Channels]float32)(projection[sign*Channels:])
 		for _, corner := range cornersOf(int(c.Row), int(c.Col)) {
-			cell := grid[corner.cell*channels:][:channels]
+			cell, part := (*[Channels]float32)(v[corner.cell*Channels:]), corner.share*size
 			for i, weight := range weights {
-				cell[i] += corner.share * size * weight
+				cell[i] += part * weight
 			}
+		}
+	}
+	smooth(v[:])
+}
+
+// PoolSigns pools a code with no projection: grid has a channel for each signed filter, cell after cell.
+func PoolSigns(grid []float32, code []csc.Coefficient) {
+	signs := len(grid) / Cells
+	clear(grid)
+	for _, c := range code {
+		sign, size := split(c)
+		for _, corner := range cornersOf(int(c.Row), int(c.Col)) {
+			grid[corner.cell*signs+sign] += corner.share * compress(size)
 		}
 	}
 	smooth(grid)

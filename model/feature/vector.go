@@ -44,7 +44,7 @@ func (b *Basis) Encode(v *Vector, pursuit *csc.Pursuit, pattern *vein.Pattern) {
 // Describe sets v to the feature of a code, of unit length, and returns the
 // length that it had before.
 func (b *Basis) Describe(v *Vector, code []csc.Coefficient) float32 {
-	Pool(v[:], code, b.projection)
+	v.pool(code, b.projection)
 	return v.Normalise()
 }
 

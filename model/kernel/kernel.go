@@ -5,6 +5,9 @@ import "math/bits"
 // block is the number of values that a vector loop takes in one turn.
 const block = 32
 
+// Padded rounds a length up to one that the vector forms take whole.
+func Padded(n int) int { return (n + block - 1) / block * block }
+
 // Name says which form runs on this machine: "avx2", "neon", "neon+sdot" or "go".
 func Name() string {
 	if vector() {

@@ -111,15 +111,11 @@ func whiteningOf(cells *mat.Dense) (*mat.Dense, error) {
 // poolCells returns a row for each sampled cell of each pattern, with a column for each signed filter.
 func poolCells(ctx context.Context, dictionary *csc.Dictionary, patterns []*vein.Pattern) (*mat.Dense, error) {
 	signs := feature.Signs(dictionary)
-	identity := make([]float32, signs*signs)
-	for sign := range signs {
-		identity[sign*signs+sign] = 1
-	}
 	cells := mat.NewDense(len(patterns)*cellsPerPattern, signs, nil)
 	return cells, task.Each(ctx, len(patterns), func(i int) error {
 		pursuit, grid := feature.NewPursuit(), make([]float32, feature.Cells*signs)
 		pursuit.Code(dictionary, patterns[i][:], feature.Lambda, feature.Sweeps)
-		feature.Pool(grid, pursuit.Coefficients(), identity)
+		feature.PoolSigns(grid, pursuit.Coefficients())
 		for cell := range cellsPerPattern {
 			row := cells.RawRowView(i*cellsPerPattern + cell)
 			for sign, value := range grid[cell*cellStep*signs:][:signs] {

@@ -69,6 +69,22 @@ func TestDirtThatManyHandsShowIsRemoved(t *testing.T) {
 	}
 }
 
+func TestQuickLookMissesNoPlainDirt(t *testing.T) {
+	var found int
+	for seed, frame := range hands()[:6] {
+		for _, d := range []synth.Dirt{{Dust: 0.08, Seed: seed}, {Scratches: 0.15, Seed: seed}} {
+			if view := NewView(through(d, frame), back, ""); Estimate(nil, []*View{view}).Plain {
+				if found++; !view.MayBeDirty() {
+					t.Errorf("%+v is missed", d)
+				}
+			}
+		}
+	}
+	if found == 0 {
+		t.Error("none of the dirt is plain")
+	}
+}
+
 func TestOnlyDirtThatAFrameShowsIsRemoved(t *testing.T) {
 	m, clean := Estimate(nil, viewsOf(dust, 8)).Map, hands()[0]
 	for name, frame := range map[string]vein.Frame{"wiped": clean, "other dust": through(synth.Dirt{Dust: 0.2, Seed: 5}, clean)} {

@@ -11,6 +11,7 @@ import (
 	"errors"
 	"image"
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"veind/internal/sys/raster"
@@ -83,9 +84,13 @@ func (v *View) MayBeDirty() bool {
 	if v == nil {
 		return false
 	}
-	e := newEstimator([]*View{v}, []*View{v})
-	e.markByShape(e.markByPlace())
-	return e.strength(e.energy) > plain
+	const (
+		part   = 4    // one cell in so many is looked at, by lot, since a lattice could miss a scratch
+		margin = 0.75 // of plain; views with plain dirt show over 0.8 of it that way
+	)
+	e, lots := newEstimator([]*View{v}, []*View{v}), rand.NewPCG(1, 1)
+	e.markByShape(slices.DeleteFunc(e.markByPlace(), func(int32) bool { return lots.Uint64()%part != 0 }))
+	return e.strength(part*e.energy) > margin*plain
 }
 
 // refine adds to a map what the views have in common without it.
@@ -209,8 +214,11 @@ func agree(values []float32) bool {
 // shared returns the mean of the values, which has little noise, less half their
 // deviation, which takes out a vein that only some of them show.
 func shared(values []float32) float32 {
-	if len(values) == 0 {
+	switch len(values) {
+	case 0:
 		return unknown
+	case 1:
+		return values[0]
 	}
 	average := mean(values)
 	var squares float32
@@ -250,7 +258,9 @@ func (e *estimator) measure() grid {
 			kept[i] = many || e.marked.Pix[i] == 1
 		}
 	}
-	for i, around := range localMean(dark.Grid, unmarked, unmarked.Blurred(blur), blur).Pix {
+	surroundings := raster.New(dark.Width, dark.Height)
+	localMean(surroundings, dark.Grid, unmarked, unmarked.Blurred(blur), blur)
+	for i, around := range surroundings.Pix {
 		dark.Pix[i] -= around
 		if !kept[i] {
 			dark.Pix[i] = 0

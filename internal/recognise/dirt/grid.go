@@ -69,6 +69,18 @@ func (g *grid) points() iter.Seq2[int, image.Point] {
 	}
 }
 
+// padded returns the grid inside a border of so many cells of one value.
+func (g *grid) padded(cells int, value float32) grid {
+	out := newGrid(g.area.Inset(-cells))
+	for i := range out.Pix {
+		out.Pix[i] = value
+	}
+	for y := range g.Height {
+		copy(out.Row(y + cells)[cells:], g.Row(y))
+	}
+	return out
+}
+
 // smooth sets out to the grid under a 3×3 binomial filter, with an unknown border.
 func (g *grid) smooth(out *grid) {
 	out.reshape(g.area)

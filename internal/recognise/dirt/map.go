@@ -27,10 +27,7 @@ type spot struct {
 // newMap returns the map of the cells that are not zero, or nil if there is none.
 func newMap(s sensor, dark grid) *Map {
 	m := &Map{sensor: s}
-	padded := newGrid(dark.area.Inset(-reach))
-	for y := range dark.Height {
-		copy(padded.Row(y + reach)[reach:], dark.Row(y))
-	}
+	padded := dark.padded(reach, 0)
 	var spots int
 	for _, value := range dark.Pix {
 		if value != 0 {

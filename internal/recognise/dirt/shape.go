@@ -17,15 +17,16 @@ func (e *estimator) markByShape(cells []int32) float32 {
 		return 0
 	}
 	var soft grid
-	e.common.smooth(&soft)
+	common := e.common.padded(farthest, unknown)
+	common.smooth(&soft)
 	faintest, sharp := e.faintest(cells), e.leastScratch()
 	var specks, peak float32
 	for _, i := range cells {
 		at, value := e.common.point(i), e.common.Pix[i]
-		if value > faintest && (mark{&soft, at, 1}).isSpeck() {
+		if value > faintest && markAt(&soft, at, 1).isSpeck() {
 			e.mark(at)
 			specks, peak = specks+e.energyAt(at), max(peak, value)
-		} else if line := (mark{&e.common, at, value / abs(value)}).scratch(sharp); line != nil {
+		} else if line := markAt(&common, at, value/abs(value)).scratch(sharp); line != nil {
 			e.energy += e.energyAt(at)
 			for _, step := range line {
 				e.mark(at.Add(step))
@@ -38,7 +39,7 @@ func (e *estimator) markByShape(cells []int32) float32 {
 	if dusty := plain * (1 + 1/float32(len(e.views))) / 2; e.strength(specks) > dusty {
 		for _, i := range cells {
 			at := e.common.point(i)
-			m := mark{&soft, at, 1}
+			m := markAt(&soft, at, 1)
 			if m.strength(image.Point{}) > peak/4 && m.endsWithin(len(ray{}), 0.6) {
 				e.mark(at)
 				e.energy += e.energyAt(at)
@@ -94,13 +95,19 @@ var lines = func() (lines [len(rays) / 2][2 * len(ray{})]image.Point) {
 
 // mark is a cell of a grid that is darker, or with a sign of -1 brighter, than the skin.
 type mark struct {
-	in   *grid
-	at   image.Point
-	sign float32
+	in    *grid
+	index int
+	sign  float32
 }
 
+// farthest is how far a mark looks, in cells: to the end of a ray, and its flank there.
+const farthest = 21
+
+// markAt returns the mark on a cell that lies at least farthest from the grid's border.
+func markAt(in *grid, at image.Point, sign float32) mark { return mark{in, in.index(at.X, at.Y), sign} }
+
 func (m mark) strength(step image.Point) float32 {
-	return m.sign * m.in.at(m.at.X+step.X, m.at.Y+step.Y)
+	return m.sign * m.in.Pix[m.index+step.Y*m.in.Width+step.X]
 }
 
 // fades reports whether the mark is known to fall below a share of its strength at any of the steps.
@@ -132,25 +139,38 @@ func (m mark) endsWithin(steps int, share float32) bool {
 // scratch returns the steps along a thin, straight line through the mark, or nil if there is none.
 // Sharp is how much it must stand out from the cells two to either side.
 func (m mark) scratch(sharp float32) []image.Point {
-	const half, quarter = len(rays) / 2, len(rays) / 4
+	const (
+		half, quarter = len(rays) / 2, len(rays) / 4
+		middle        = len(ray{}) / 2
+		along         = 0.35 // the least share of its strength that a scratch keeps
+	)
 	if !(m.strength(image.Point{}) > sharp) {
 		return nil
 	}
+	least := along * m.strength(image.Point{})
 	for i := range half {
-		if m.fades(rays[i][:], 0.35) || m.fades(rays[i+half][:], 0.35) {
+		// Most directions leave even a vein by the middle step, so that is tried first.
+		if m.strength(rays[i][middle]) < least || m.strength(rays[i+half][middle]) < least ||
+			m.fades(rays[i][:], along) || m.fades(rays[i+half][:], along) {
 			continue
 		}
-		line, side := lines[i][:], rays[i+quarter][0]
-		var sharpSteps int
-		for _, step := range line {
-			middle, flanks := m.strength(step), (m.strength(step.Add(side))+m.strength(step.Sub(side)))/2
-			if middle-flanks > max(sharp, middle/2) {
-				sharpSteps++
-			}
-		}
-		if 2*sharpSteps > len(line) {
-			return line
+		if m.isSharp(lines[i][:], rays[i+quarter][0], sharp) {
+			return lines[i][:]
 		}
 	}
 	return nil
+}
+
+// isSharp reports whether most steps of a line stand out by so much from the cells to either side.
+func (m mark) isSharp(line []image.Point, side image.Point, sharp float32) bool {
+	var soft int
+	for _, step := range line {
+		own, flanks := m.strength(step), (m.strength(step.Add(side))+m.strength(step.Sub(side)))/2
+		if rise := own - flanks; !(rise > sharp && rise > own/2) {
+			if soft++; 2*soft >= len(line) {
+				return false
+			}
+		}
+	}
+	return true
 }

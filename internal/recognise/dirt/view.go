@@ -77,6 +77,7 @@ func skinIn(dark grid, outline quad) raster.Grid {
 }
 
 // removeShading subtracts the local mean of the skin, and leaves the cells near its edge unknown.
+// It overwrites skin.
 func removeShading(dark grid, skin raster.Grid) {
 	const (
 		blur    = 5     // cells; wider than a speck
@@ -84,17 +85,19 @@ func removeShading(dark grid, skin raster.Grid) {
 		inside  = 0.7   // the least share of skin round a cell that is clear of the hand's edge
 	)
 	around := skin.Blurred(blur)
-	rough := localMean(dark.Grid, skin, around, blur)
+	mean := raster.New(skin.Width, skin.Height)
+	localMean(mean, dark.Grid, skin, around, blur)
 	// The mean is taken again without specks and veins, or it would hold a part of them.
-	weight := raster.New(skin.Width, skin.Height)
+	weight := skin
 	for i, value := range dark.Pix {
-		off := (value - rough.Pix[i]) / outlier
-		weight.Pix[i] = skin.Pix[i] / (1 + off*off*off*off)
+		off := (value - mean.Pix[i]) / outlier
+		weight.Pix[i] /= 1 + off*off*off*off
 	}
 	total := weight.Blurred(blur)
 	for range 2 { // the second round takes out the hand's curvature
-		for i, mean := range localMean(dark.Grid, weight, total, blur).Pix {
-			dark.Pix[i] -= mean
+		localMean(mean, dark.Grid, weight, total, blur)
+		for i, value := range mean.Pix {
+			dark.Pix[i] -= value
 		}
 	}
 	for i, share := range around.Pix {
@@ -104,17 +107,15 @@ func removeShading(dark grid, skin raster.Grid) {
 	}
 }
 
-// localMean returns the weighted mean round each cell. Total is the weights under the same blur.
-func localMean(values, weights, total raster.Grid, blur float64) raster.Grid {
-	mean := raster.New(values.Width, values.Height)
+// localMean sets mean to the weighted mean round each cell. Total is the weights under the same blur.
+func localMean(mean, values, weights, total raster.Grid, blur float64) {
 	for i, weight := range weights.Pix {
 		mean.Pix[i] = weight * values.Pix[i]
 	}
-	mean = mean.Blurred(blur)
+	mean.Blur(blur)
 	for i, weight := range total.Pix {
 		mean.Pix[i] /= weight + 1e-9
 	}
-	return mean
 }
 
 // apartFrom reports whether the views are known to be of two hands, or of one in two places.

@@ -53,44 +53,54 @@ func (g *Grid) At(x, y float32) float32 {
 	return Mix(Mix(upper[0], upper[1], across), Mix(lower[0], lower[1], across), y-float32(row))
 }
 
-// Blurred returns a copy under a near-Gaussian blur of deviation sigma, in
-// pixels. The filter is recursive, so a wide blur costs no more than a narrow one.
+// Blurred returns a copy under Blur.
 func (g *Grid) Blurred(sigma float64) Grid {
 	out := Grid{Width: g.Width, Height: g.Height, Pix: slices.Clone(g.Pix)}
+	out.Blur(sigma)
+	return out
+}
+
+// Blur applies a near-Gaussian blur of deviation sigma, in pixels. The filter is
+// recursive, so a wide blur costs no more than a narrow one.
+func (g *Grid) Blur(sigma float64) {
 	if sigma <= 0 {
-		return out
+		return
 	}
 	// A sweep there and back that keeps the share k has variance 2k/(1−k)².
 	const rounds = 2
 	variance := sigma * sigma / rounds
 	keep := float32((variance + 1 - math.Sqrt(2*variance+1)) / variance)
 	for range rounds {
-		out.smearRows(keep)
-		out.smearColumns(keep)
+		g.smearRows(keep)
+		g.smearColumns(keep)
 	}
-	return out
 }
 
-// Blur returns a copy of a frame under the blur of Grid.Blurred.
+// Blur returns a copy of a frame under the blur of Grid.Blur.
 func Blur(frame vein.Frame, sigma float64) vein.Frame {
 	levels, soft := FromFrame(frame), vein.NewFrame(frame.Width, frame.Height)
-	for i, level := range levels.Blurred(sigma).Pix {
+	levels.Blur(sigma)
+	for i, level := range levels.Pix {
 		soft.Pix[i] = Level(level)
 	}
 	return soft
 }
 
+// smearRows takes three rows at once, since each value in a row must wait for the one before.
 func (g *Grid) smearRows(keep float32) {
-	for y := range g.Height {
-		row := g.Row(y)
-		last := row[0]
-		for x, value := range row {
-			last = (1-keep)*value + keep*last
-			row[x] = last
+	take, bottom := 1-keep, g.Height-1
+	for y := 0; y <= bottom; y += 3 {
+		// At the bottom a row may be taken twice. Both read before either writes, so they agree.
+		a, b, c := g.Row(y), g.Row(min(y+1, bottom)), g.Row(min(y+2, bottom))
+		b, c = b[:len(a)], c[:len(a)]
+		u, v, w := a[0], b[0], c[0]
+		for x := range a {
+			u, v, w = take*a[x]+keep*u, take*b[x]+keep*v, take*c[x]+keep*w
+			a[x], b[x], c[x] = u, v, w
 		}
-		for x := len(row) - 1; x >= 0; x-- {
-			last = (1-keep)*row[x] + keep*last
-			row[x] = last
+		for x := len(a) - 1; x >= 0; x-- {
+			u, v, w = take*a[x]+keep*u, take*b[x]+keep*v, take*c[x]+keep*w
+			a[x], b[x], c[x] = u, v, w
 		}
 	}
 }
