@@ -145,7 +145,14 @@ func (f Folder) Names() ([]string, error) {
 func (f Folder) Open(name string) (io.ReadCloser, error) { return os.Open(f.path(name)) }
 
 // Overwrite opens a file for writing without emptying it.
-func (f Folder) Overwrite(name string) (File, error) { return f.create(name, 0) }
+func (f Folder) Overwrite(name string) (File, error) {
+	file, err := f.create(name, 0)
+	if err != nil {
+		return nil, err
+	}
+	DropCache(file)
+	return file, nil
+}
 
 func (f Folder) create(name string, flags int) (*os.File, error) {
 	if _, err := os.Stat(string(f)); err != nil {

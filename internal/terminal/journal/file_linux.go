@@ -19,7 +19,3 @@ func fileIdentity(path string) string {
 
 // syncData leaves out the file's times, which would cost a write to the file system's own journal.
 func syncData(file *os.File) error { return unix.Fdatasync(int(file.Fd())) }
-
-// dropCache undoes the reading of a file, which caches it in units of many
-// pages. Some file systems write a whole unit for a change to one page.
-func dropCache(file *os.File) { _ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED) }

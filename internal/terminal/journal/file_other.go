@@ -8,5 +8,3 @@ import "os"
 func fileIdentity(string) string { return "" }
 
 func syncData(file *os.File) error { return file.Sync() }
-
-func dropCache(*os.File) {}

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"veind/internal/sys/codec"
+	"veind/internal/sys/disk"
 )
 
 const (
@@ -59,7 +60,7 @@ func openTail(path string, at *position) *tail {
 		}
 	}
 	t.identity = fileIdentity(path)
-	dropCache(t.file)
+	disk.DropCache(t.file)
 	return t
 }
 

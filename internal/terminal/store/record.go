@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"runtime"
 	"slices"
+	"sync"
 	"time"
 
 	"veind/internal/access"
@@ -186,12 +188,22 @@ func (b *batch) saveRecord(p record) error {
 // records reads everyone by ID, and says by file name who could not be read.
 func (f files) records() (people map[string]record, unreadable map[string]error) {
 	names := f.named(personPrefix)
+	read, errs := make([]record, len(names)), make([]error, len(names))
+	var readers sync.WaitGroup
+	cores := runtime.GOMAXPROCS(0)
+	for first := range cores {
+		readers.Go(func() {
+			var buffer bytes.Buffer
+			for i := first; i < len(names); i += cores {
+				errs[i] = f.unseal(names[i], &buffer, read[i].read)
+			}
+		})
+	}
+	readers.Wait()
 	people, unreadable = make(map[string]record, len(names)), map[string]error{}
-	var buffer bytes.Buffer
-	for _, name := range names {
-		var p record
-		if err := f.unseal(name, &buffer, p.read); err != nil {
-			unreadable[name] = err
+	for i, p := range read {
+		if errs[i] != nil {
+			unreadable[names[i]] = errs[i]
 		} else {
 			people[p.ID] = p
 		}
