@@ -130,13 +130,17 @@ func distributionOf(scores []float64) distribution {
 	return distribution{sum / n, math.Sqrt(max(0, squares-sum*sum/n) / (n - 1))}
 }
 
-// usualScore returns the mean score of the probe, and of one of a person's
-// templates, against other people. It changes the comparer's probe.
-func (c *cohort) usualScore(comparer *confirm.Comparer, person string, probe, enrolled *confirm.Template) float64 {
-	ofProbe, ofHand := c.meanScore(comparer, person, probe), c.meanScore(comparer, person, enrolled)
+// usualScore returns the mean score of the probe, and of one of a person's templates, against
+// other people; or the most that it can be, if that is within spare. It changes the comparer's probe.
+func (c *cohort) usualScore(comparer *confirm.Comparer, person string, probe, enrolled *confirm.Template, spare float64) float64 {
+	ofProbe := c.meanScore(comparer, person, probe)
+	usual := func(ofHand float64) float64 { return max(cohortWeight*(ofProbe+ofHand)/2, -maxCohortCredit) }
 	// What the hands share, such as dirt at enrolment, helps only a probe that has it too.
-	ofHand = min(ofHand, max(ofProbe, 0)+1)
-	return max(cohortWeight*(ofProbe+ofHand)/2, -maxCohortCredit)
+	most := max(ofProbe, 0) + 1
+	if usual(most) <= spare {
+		return usual(most)
+	}
+	return usual(min(c.meanScore(comparer, person, enrolled), most))
 }
 
 func (c *cohort) meanScore(comparer *confirm.Comparer, except string, template *confirm.Template) float64 {

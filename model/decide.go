@@ -44,7 +44,8 @@ func (w *workspace) decide(hands []Hand, threshold float64) []Match {
 		return nil
 	}
 	var found [finalists]evidence
-	compared := w.compareFinalists(found[:0], hands, &w.template, w.enough(threshold+learnMargin))
+	needed := threshold + learnMargin // work that could only raise a score beyond this is left out
+	compared := w.compareFinalists(found[:0], hands, &w.template, needed)
 	best := slices.MaxFunc(compared, func(a, b evidence) int { return cmp.Compare(a.score(0), b.score(0)) })
 	first := slices.Index(compared, best)
 
@@ -52,7 +53,7 @@ func (w *workspace) decide(hands []Hand, threshold float64) []Match {
 	// only in a close case, and only for the best hand. No other can be accepted.
 	var usual float64
 	if best.fused >= hopeless && (best.fused < certain || w.cohort.alike) {
-		usual = w.cohort.usualScore(w.comparer, hands[w.shortlist[first].hand].Person, &w.template, best.template)
+		usual = w.cohort.usualScore(w.comparer, hands[w.shortlist[first].hand].Person, &w.template, best.template, best.fused-needed)
 	}
 	w.matches = w.matches[:0]
 	for _, c := range w.shortlist {
@@ -76,16 +77,16 @@ func (w *workspace) enough(needed float64) float64 {
 	return max(certain, needed)
 }
 
-// compareFinalists appends the evidence for the first hands of the shortlist, until one is certain.
-// The best-ranked hand usually is. Only if it is not are the others put in order of coarse score.
-func (w *workspace) compareFinalists(compared []evidence, hands []Hand, probe *confirm.Template, enough float64) []evidence {
+// compareFinalists appends the evidence for the first hands of the shortlist, until one has the needed score
+// or is certain. The best-ranked hand usually has. Only if it has not are the others put in order of coarse score.
+func (w *workspace) compareFinalists(compared []evidence, hands []Hand, probe *confirm.Template, needed float64) []evidence {
 	w.comparer.SetProbe(probe)
 	for i := range min(finalists, len(w.shortlist)) {
 		if i == 1 {
 			w.orderByCoarseScore(w.shortlist[1:], hands)
 		}
-		compared = append(compared, w.scoreHand(hands[w.shortlist[i].hand].loaded(), enough))
-		if compared[i].fused >= certain {
+		compared = append(compared, w.scoreHand(hands[w.shortlist[i].hand].loaded(), w.enough(needed)))
+		if fused := compared[i].fused; fused >= certain || fused >= needed && !w.cohort.alike {
 			break
 		}
 	}

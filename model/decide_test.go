@@ -60,6 +60,25 @@ func TestTemplatesAreSkippedOnlyWhenTheyCannotChangeTheDecision(t *testing.T) {
 	}
 }
 
+// The stricter the rate, the less work is left out, so the strictest gives the whole score.
+func TestShortcutsNeverRaiseAScoreOrChangeADecision(t *testing.T) {
+	g := galleryOf(t, 5)
+	var shortened int
+	for step := range 12 {
+		probe := veintest.Faint(veintest.Pattern(step%5, 1), 0.2*float64(step), step)
+		quick, full := g.Identify(probe, DefaultFalseAccept), g.Identify(probe, 1e-300)
+		if quick.Person != full.Person || quick.Score > full.Score || quick.Accepted != (full.Score >= quick.Threshold) {
+			t.Errorf("got %+v, and with no shortcut %+v", quick, full)
+		}
+		if quick.Score < full.Score {
+			shortened++
+		}
+	}
+	if shortened == 0 {
+		t.Error("no shortcut was taken, so this shows nothing")
+	}
+}
+
 // dirty returns a shot in which a pattern that everybody shares is as strong as the share says.
 func dirty(person, shot int, share float32) *vein.Pattern {
 	return veintest.Overlaid(veintest.Pattern(person, shot), veintest.Pattern(1000, 0), share)

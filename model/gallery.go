@@ -191,7 +191,7 @@ func (g *Gallery) refuseDuplicate(hand Hand) error {
 	chance := DefaultFalseAccept / max(1, float64(len(g.hands))/100)
 	least := confirm.Threshold(chance / float64(max(len(g.hands), 1)*len(hand.templates)))
 	for i := range hand.templates {
-		for place, e := range work.compareFinalists(nil, g.hands, &hand.templates[i], work.enough(least)) {
+		for place, e := range work.compareFinalists(nil, g.hands, &hand.templates[i], least) {
 			if other := &g.hands[work.shortlist[place].hand]; e.fused >= least {
 				return &DuplicateError{hand.Person, hand.Label, other.Person, other.Label}
 			}
