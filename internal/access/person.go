@@ -177,6 +177,14 @@ func (p Person) Differences(next Person) []string {
 	return what
 }
 
+// NameUnless returns the person's name, or "" if it is the same as next.
+func (p Person) NameUnless(next string) string {
+	if p.Name == next {
+		return ""
+	}
+	return p.Name
+}
+
 // CheckName says why a text cannot be a person's ID or a hand's label.
 func CheckName(name string) error {
 	if strings.TrimSpace(name) == "" {

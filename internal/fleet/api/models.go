@@ -26,9 +26,8 @@ func (a *API) routeModels() {
 		about("The latest since the server started."))
 	route(a, "POST /rollout", operators.ManageDoors, "Start a rollout", a.startRollout,
 		func(op *huma.Operation) { op.DefaultStatus = http.StatusAccepted }, about("To roll back, name an earlier model. It goes out with today's people."))
-	action(a, "DELETE /rollout", operators.ManageDoors, "Stop the rollout", func(context.Context, *none) error {
-		a.server.StopRollout()
-		return nil
+	action(a, "DELETE /rollout", operators.ManageDoors, "Stop the rollout", func(ctx context.Context, _ *none) error {
+		return a.server.StopRollout(ctx)
 	}, about("Doors that have been offered the model keep it."))
 }
 

@@ -37,8 +37,8 @@ func audit(tx *database.Tx, e entry) error {
 	after := doorValue{e.Result, e.Name, e.Hand, e.Detail, e.Count}
 	var before *doorValue
 	switch {
-	case e.Before != "":
-		before = &doorValue{Name: e.Name, Detail: e.Before}
+	case e.Before != "" || e.OldName != "":
+		before = &doorValue{Name: cmp.Or(e.OldName, e.Name), Detail: e.Before}
 	case e.Result == wire.Raised:
 		before = &doorValue{Result: wire.Cleared}
 	case e.Result == wire.Cleared:

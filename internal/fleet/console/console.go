@@ -82,7 +82,7 @@ func New(m *manager.Manager, s *server.Server, accounts *operators.Accounts, o O
 
 func (c *Console) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
-	header.Set("Content-Security-Policy", securityPolicy)
+	header.Set("Content-Security-Policy", securityPolicy())
 	header.Set("Cache-Control", "no-store")
 	header.Set("Cross-Origin-Opener-Policy", "same-origin")
 	header.Set("Cross-Origin-Resource-Policy", "same-origin")

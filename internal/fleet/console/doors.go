@@ -159,12 +159,7 @@ func (c *Console) showDoor(r *request) error {
 		Rules    rules
 		Events   []event
 		HoldOpen string
-	}{request: r, Door: door{found[0]}, Rules: defined, Events: recent}
-	for held, schedule := range defined.HoldOpen {
-		if strings.EqualFold(held, name) {
-			view.HoldOpen = string(schedule)
-		}
-	}
+	}{request: r, Door: door{found[0]}, Rules: defined, Events: recent, HoldOpen: holdOpenOf(defined.Definitions, name)}
 	return r.render("door", name, view)
 }
 
@@ -226,7 +221,15 @@ func (c *Console) lockdown(r *request, on bool) error {
 }
 
 func (c *Console) setDoorGroups(r *request) error {
-	if err := c.manager.SetDoorGroups(r.ctx, only(r.Query.Get("name")).Doors, commaList(r.value("groups"))); err != nil {
+	name := r.Query.Get("name")
+	state, err := c.manager.Folder().State(r.ctx)
+	if err != nil {
+		return err
+	}
+	if err := r.checkUnchanged(state.Doors[name].Groups); err != nil {
+		return err
+	}
+	if err := c.manager.SetDoorGroups(r.ctx, []string{name}, commaList(r.value("groups"))); err != nil {
 		return access.InField("groups", err)
 	}
 	return r.done(r.Here(), "The door's groups are saved.")
@@ -241,8 +244,22 @@ func commaList(text string) (names []string) {
 	return names
 }
 
+func holdOpenOf(defined manager.Definitions, door string) string {
+	for name, schedule := range defined.HoldOpen {
+		if strings.EqualFold(name, door) {
+			return string(schedule)
+		}
+	}
+	return ""
+}
+
 func (c *Console) setHoldOpen(r *request) error {
-	if err := c.manager.SetHoldOpen(r.ctx, r.Query.Get("name"), access.Schedule(r.value("schedule"))); err != nil {
+	name := r.Query.Get("name")
+	defined, err := c.manager.Definitions(r.ctx)
+	if err := cmp.Or(err, r.checkUnchanged(holdOpenOf(defined, name))); err != nil {
+		return err
+	}
+	if err := c.manager.SetHoldOpen(r.ctx, name, access.Schedule(r.value("schedule"))); err != nil {
 		return err
 	}
 	return r.done(r.Here(), "The door's open hours are saved.")

@@ -56,6 +56,24 @@ func TestSchedulesHolidaysAndOpenHours(t *testing.T) {
 	}
 }
 
+func TestSettingsRefuseAnEditThatIsOutOfDate(t *testing.T) {
+	c := newSite(t, "front").operator(operators.Manager)
+	for _, f := range []struct{ page, form, field, theirs, ours string }{
+		{"/door?name=front", "groups", "groups", "north", "south"},
+		{"/door?name=front", "hold-open", "schedule", "Mon", "Tue"},
+		{"/schedules", "timezone", "timezone", "Europe/Paris", "Europe/Rome"},
+	} {
+		revision := `(?s)action="/[a-z]+/` + f.form + `.*?name="revision" value="(\w+)"`
+		opened := c.get(f.page)
+		save := func(from reply, value string) reply {
+			return c.post(opened.sendTo(f.form), f.field, value, "revision", from.find(revision))
+		}
+		save(opened, f.theirs).is(http.StatusOK)
+		refused := save(opened, f.ours).is(http.StatusConflict, "Saved now: "+f.theirs)
+		save(refused, f.ours).is(http.StatusOK, f.ours)
+	}
+}
+
 func TestAnEnrolmentCanBeCalledOff(t *testing.T) {
 	s := newSite(t, "front")
 	s.addPerson(fleettest.Absent, "Abe")

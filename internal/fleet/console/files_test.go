@@ -44,8 +44,10 @@ func TestAStaffListIsMappedOnce(t *testing.T) {
 		return []byte(text + "6,Vic,Sample,Remote,Working,13\n")
 	}
 	columns := c.upload("/staff-list/upload", "staff.csv", export("Working")).is(http.StatusOK, "Columns of staff.csv")
-	columns = c.post(columns.sendTo("save"), "column:Nr", "id", "column:Team", "department", "column:State", "status", "column:Desk", "", "ignore", "yes")
+	unmapped := columns.value("revision")
+	columns = c.post(columns.sendTo("save"), "revision", unmapped, "column:Nr", "id", "column:Team", "department", "column:State", "status", "column:Desk", "", "ignore", "yes")
 	columns.is(http.StatusOK, `name="department:Sales"`, `name="status:Working"`)
+	c.post(columns.sendTo("save"), "revision", unmapped, "column:Team", "name").is(http.StatusConflict, "Someone else changed this")
 	changes := c.post(columns.sendTo("save"), "department:Sales", "staff", "department:Remote", noGroup, "status:Working", stays, "status:Gone", leaves)
 	changes.is(http.StatusOK, "Added", "Sam Sample 3", "Left alone", "Cleo Sample")
 	c.get("/person?id=3").is(http.StatusNotFound)

@@ -2,13 +2,16 @@ package console
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
 
 	"veind/internal/access"
+	"veind/internal/fleet/database"
 )
 
 // filterForm is the name of the form that a page's query fills.
@@ -105,6 +108,19 @@ func (f form) Revision(saved string) string {
 		return f.values.Get("revision")
 	}
 	return saved
+}
+
+// digest is the revision of a setting that has none of its own.
+func digest(saved any) string {
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, saved)))
+}
+
+// checkUnchanged fails with database.ErrStale if the form was filled from another value than the saved one.
+func (r *request) checkUnchanged(saved any) error {
+	if r.ticked("revision") && r.value("revision") != digest(saved) {
+		return database.ErrStale
+	}
+	return nil
 }
 
 // Text returns a field with one value.

@@ -24,7 +24,7 @@ type columnsView struct {
 	// Trouble is why the file cannot be imported with the saved mapping.
 	Trouble                        string
 	Columns, Departments, Statuses []field
-	Dates                          string
+	Mapping                        sheet.Mapping
 }
 
 func (c *Console) showColumns(r *request) error {
@@ -38,7 +38,7 @@ func (c *Console) showColumns(r *request) error {
 	if err != nil {
 		return access.InField("file", err)
 	}
-	view := columnsView{request: r, Name: list.name, Dates: string(mapping.Dates)}
+	view := columnsView{request: r, Name: list.name, Mapping: mapping}
 	_, _, err = c.compare(r)
 	if unknown, ok := errors.AsType[*sheet.UnknownColumnError](err); ok {
 		view.Trouble = fmt.Sprintf("The column “%s” is new to this site.", unknown.Heading)
@@ -110,10 +110,10 @@ func (c *Console) saveColumns(r *request) error {
 		}
 	}
 	saved, err := c.manager.Mapping(r.ctx)
-	if err == nil {
-		err = c.manager.SaveMapping(r.ctx, saved.With(chosen))
+	if err := cmp.Or(err, r.checkUnchanged(saved)); err != nil {
+		return err
 	}
-	if err != nil {
+	if err := c.manager.SaveMapping(r.ctx, saved.With(chosen)); err != nil {
 		return err
 	}
 	return r.redirect(r.At("/staff-changes"))

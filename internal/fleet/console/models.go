@@ -27,7 +27,9 @@ func (c *Console) routeModels() {
 	p.form("roll-out", operators.ManageDoors, c.rollOut)
 	p.form("roll-back", operators.ManageDoors, c.rollOut)
 	p.form("stop", operators.ManageDoors, func(r *request) error {
-		c.server.StopRollout()
+		if err := c.server.StopRollout(r.ctx); err != nil {
+			return err
+		}
 		return r.redirect(r.Here())
 	})
 }

@@ -26,8 +26,10 @@ var (
 	script string
 )
 
-var securityPolicy = fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; connect-src 'self'; "+
-	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'", sourceHash(style), sourceHash(script))
+var securityPolicy = sync.OnceValue(func() string {
+	return fmt.Sprintf("default-src 'none'; style-src %s; script-src %s; img-src data:; connect-src 'self'; "+
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'", sourceHash(style), sourceHash(script))
+})
 
 func sourceHash(source string) string {
 	sum := sha256.Sum256([]byte(source))
@@ -38,7 +40,7 @@ func sourceHash(source string) string {
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"capital": capital, "sentence": sentence, "words": words, "count": count, "number": grouped, "initials": initials, "join": strings.Join,
-		"options": optionsOf[string], "pairs": pairs, "orNone": orNone, "unconfirmed": unconfirmed,
+		"digest": digest, "options": optionsOf[string], "pairs": pairs, "orNone": orNone, "unconfirmed": unconfirmed,
 		"roles":     func() []option { return wordOptions(operators.Roles()) },
 		"unlimited": func(doors []string) bool { return doors == nil },
 

@@ -125,6 +125,10 @@ func (c *Console) setHoliday(r *request, holiday bool) error {
 }
 
 func (c *Console) setTimezone(r *request) error {
+	defined, err := c.manager.Definitions(r.ctx)
+	if err := cmp.Or(err, r.checkUnchanged(defined.Timezone)); err != nil {
+		return err
+	}
 	if err := c.manager.SetTimezone(r.ctx, r.value("timezone")); err != nil {
 		return err
 	}

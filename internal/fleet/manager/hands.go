@@ -56,7 +56,7 @@ func (m *Manager) Enrol(ctx context.Context, e Enrolment) (rollout.Outcome, erro
 			return ignore(err, database.ErrNotFound)
 		}
 		known, err := releases.Known(tx)
-		return cmp.Or[error](err, &UnlistedError{UnknownID{e.Person, similar(e.Person, known)}})
+		return cmp.Or[error](err, &UnlistedError{UnknownID{e.Person, similarAmong(known)(e.Person)}})
 	})
 	if err == nil {
 		err = m.link.Connect(ctx)

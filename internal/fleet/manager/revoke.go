@@ -75,19 +75,27 @@ func (m *Manager) UnknownIDs(ctx context.Context, people ...string) ([]UnknownID
 			return nil, err
 		}
 		known, err := releases.Known(tx)
-		unknown := make([]UnknownID, len(ids))
+		unknown, similar := make([]UnknownID, len(ids)), similarAmong(known)
 		for i, id := range ids {
-			unknown[i] = UnknownID{id, similar(id, known)}
+			unknown[i] = UnknownID{id, similar(id)}
 		}
 		return unknown, err
 	})
 }
 
-func similar(person string, known []string) string {
+// similarAmong returns a search for another known ID that differs only in letter case or spaces.
+func similarAmong(known []string) func(person string) string {
+	fold := func(id string) string { return strings.ToLower(strings.ToUpper(id)) }
+	byFolded := make(map[string][]string, len(known))
 	for _, id := range known {
-		if id != person && strings.EqualFold(id, strings.TrimSpace(person)) {
-			return id
-		}
+		byFolded[fold(id)] = append(byFolded[fold(id)], id)
 	}
-	return ""
+	return func(person string) string {
+		for _, id := range byFolded[fold(strings.TrimSpace(person))] {
+			if id != person {
+				return id
+			}
+		}
+		return ""
+	}
 }

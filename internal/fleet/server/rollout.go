@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"time"
 
 	"veind/internal/access"
@@ -85,12 +86,17 @@ func (s *Server) StartRollout(ctx context.Context, push manager.Push) error {
 }
 
 // StopRollout stops watching the doors. During the canaries' turn it leaves the release with them alone.
-func (s *Server) StopRollout() {
+func (s *Server) StopRollout(ctx context.Context) error {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.rollout.Running {
-		s.stopPush()
+	running, version, stop := s.rollout.Running, s.rollout.Version, s.stopPush
+	s.mu.Unlock()
+	if !running {
+		return nil
 	}
+	stop()
+	return s.manager.Folder().DB.Update(context.WithoutCancel(ctx), func(tx *database.Tx) error {
+		return tx.Audit("release.stop", strconv.FormatUint(version, 10), "rolling out", "stopped")
+	})
 }
 
 func (s *Server) changeRollout(change func(*Rollout)) {

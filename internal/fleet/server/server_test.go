@@ -153,7 +153,10 @@ func TestChangesGoOutWhileAModelWaitsAtItsCanary(t *testing.T) {
 		t.Fatalf("the model did not stay at its canary: %+v", r)
 	}
 
-	s.StopRollout()
+	fleettest.Must(t, s.StopRollout(database.WithActor(t.Context(), database.Actor{Name: "kim"})))
+	if audit, err := site.Manager.Audit(t.Context(), manager.AuditQuery{Actor: "kim", Action: "release.stop"}, database.Page{}); len(audit.Entries) != 1 {
+		t.Errorf("the stop was audited as %v (%v)", audit.Entries, err)
+	}
 	brokertest.Eventually(t, "the rollout to stop", func() bool { return !s.Rollout().Running })
 	site.Push(version)
 	if !other.Admits("bob") || other.Admits("eve") {

@@ -36,6 +36,9 @@ type Event struct {
 	Version uint64 `json:"version,omitempty"` // of a release or a list of removals
 	Count   uint64 `json:"count,omitempty"`
 
+	// OldName is the name that a change replaced.
+	OldName string `json:"old_name,omitempty"`
+
 	// Area and Direction say where a grant led, at a door that has an area.
 	Area      string `json:"area,omitempty"`
 	Direction string `json:"direction,omitempty"`

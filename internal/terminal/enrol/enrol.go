@@ -74,7 +74,7 @@ func (e Enroller) Enrol(ctx context.Context, request control.EnrolRequest, by st
 	details := entry.Details
 	event := wire.Event{Type: wire.EventEnrolled, Person: id, Name: details.Name, Hand: label, Detail: details.Limits(), By: by}
 	if known {
-		event.Before = before.Details.Limits()
+		event.Before, event.OldName = before.Details.Limits(), before.Details.NameUnless(details.Name)
 	}
 	e.Raise(event)
 	return control.Enrolment{Person: id, Hand: label, Score: match.Score, Threshold: match.Threshold, Denied: e.decide(match).Reason}, nil

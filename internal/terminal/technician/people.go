@@ -100,7 +100,10 @@ func (h handlers) setPerson(call *socket.Call, change control.Change) (control.P
 		return control.Person{}, fmt.Errorf("nothing was changed: %w", err)
 	}
 	person := h.describe(entry.ID)
-	h.record(call, wire.Event{Type: wire.EventPersonChanged, Person: person.ID, Name: person.Name, Detail: person.Limits(), Before: entry.Details.Limits()})
+	h.record(call, wire.Event{
+		Type: wire.EventPersonChanged, Person: person.ID, Name: person.Name, Detail: person.Limits(),
+		Before: entry.Details.Limits(), OldName: entry.Details.NameUnless(person.Name),
+	})
 	return person, nil
 }
 
