@@ -34,9 +34,10 @@ func (m *Map) Bytes() []byte {
 		return nil
 	}
 	dark := newGrid(m.area)
+	m.addTo(&dark, all)
 	values := make([]int16, len(dark.Pix))
-	for _, s := range m.spots {
-		values[dark.index(s.x, s.y)] = int16(raster.Clamp(s.dark*steps, -math.MaxInt16, math.MaxInt16))
+	for i, value := range dark.Pix {
+		values[i] = int16(raster.Clamp(value*steps, -math.MaxInt16, math.MaxInt16))
 	}
 	var out bytes.Buffer
 	w, a := zlib.NewWriter(&out), m.area

@@ -185,7 +185,7 @@ func TestAnyFrameAndCornersAreSafe(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add((&Map{sensor: sensor{width, height}, area: sensor{4, 4}.cells(), spots: []spot{{x: 1, y: 2, dark: 0.1}}}).Bytes())
+	f.Add((&Map{sensor: sensor{width, height}, area: sensor{4, 4}.cells(), runs: []run{{x: 1, y: 2, dark: []float32{0.1}}}}).Bytes())
 	f.Fuzz(func(_ *testing.T, data []byte) {
 		if m, err := Parse(data); err == nil {
 			m.Remove(vein.NewFrame(width, height))

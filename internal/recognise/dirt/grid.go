@@ -111,20 +111,20 @@ var darknessOf = func() (table [255*8 + 1]float32) {
 // darkness returns the darkness of each cell of a frame.
 func darkness(frame vein.Frame, area image.Rectangle) grid {
 	g, cell := newGrid(area), sensorOf(frame).cell()
-	columns, eighths := make([]int32, g.Width*cell), 8/float32(cell*cell)
+	sums, eighths := make([]int32, g.Width), 8/float32(cell*cell)
 	for y := range g.Height {
-		clear(columns)
+		clear(sums)
 		for row := range cell {
-			for x, level := range frame.Pix[((area.Min.Y+y)*cell+row)*frame.Width+area.Min.X*cell:][:len(columns)] {
-				columns[x] += int32(level)
+			for col := range cell {
+				pixels := frame.Pix[((area.Min.Y+y)*cell+row)*frame.Width+area.Min.X*cell+col:]
+				for x := range sums {
+					sums[x] += int32(pixels[x*cell])
+				}
 			}
 		}
-		for x := range g.Width {
-			var sum int32
-			for _, column := range columns[x*cell:][:cell] {
-				sum += column
-			}
-			g.Pix[y*g.Width+x] = darknessOf[int(float32(sum)*eighths)]
+		into := g.Row(y)
+		for x, sum := range sums {
+			into[x] = darknessOf[int(float32(sum)*eighths)]
 		}
 	}
 	return g

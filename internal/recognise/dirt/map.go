@@ -3,9 +3,6 @@ package dirt
 import (
 	"image"
 	"slices"
-
-	"veind/internal/sys/raster"
-	"veind/vein"
 )
 
 // A Map is the dirt on one camera's window. It does not change once it is made.
@@ -13,40 +10,51 @@ import (
 type Map struct {
 	sensor sensor
 	area   image.Rectangle
-	spots  []spot
+	// runs hold every cell with dirt on it, and spots those by which it is found in a frame.
+	runs  []run
+	spots []spot
 }
 
-// spot is one cell with dirt on it.
-type spot struct {
+// run is neighbouring cells of one row and one tile, from (x, y) rightwards.
+type run struct {
 	x, y, tile int
-	dark       float32
-	// curve is how much darker the cell is than its neighbours, by which it is found in a frame.
-	curve float32
+	dark       []float32
+}
+
+// spot is a cell that is darker than its neighbours by curve, or brighter.
+type spot struct {
+	x, y, tile int32
+	curve      float32
 }
 
 // newMap returns the map of the cells that are not zero, or nil if there is none.
 func newMap(s sensor, dark grid) *Map {
+	const faint = 0.012 // of darkness; a lesser curve may be the map's own noise
 	m := &Map{sensor: s}
-	padded := dark.padded(reach, 0)
-	var spots int
-	for _, value := range dark.Pix {
-		if value != 0 {
-			spots++
+	var count int
+	for i, at := range dark.points() {
+		if dark.Pix[i] != 0 {
+			m.area, count = m.area.Union(image.Rect(at.X, at.Y, at.X+1, at.Y+1)), count+1
 		}
 	}
-	m.spots = make([]spot, 0, spots)
-	for i, value := range dark.Pix {
-		if value != 0 {
-			x, y := dark.area.Min.X+i%dark.Width, dark.area.Min.Y+i/dark.Width
-			m.spots = append(m.spots, spot{x: x, y: y, dark: value, curve: curve(&padded, x, y)})
-			m.area = m.area.Union(image.Rect(x, y, x+1, y+1))
-		}
-	}
-	if len(m.spots) == 0 {
+	if count == 0 {
 		return nil
 	}
-	for i, s := range m.spots {
-		m.spots[i].tile = (s.y-m.area.Min.Y)/tileSide*(m.area.Dx()/tileSide+1) + (s.x-m.area.Min.X)/tileSide
+	padded, values := dark.padded(reach, 0), make([]float32, 0, count)
+	var last *run
+	for i, at := range dark.points() {
+		if dark.Pix[i] == 0 {
+			continue
+		}
+		tile := m.tileAt(at)
+		if last == nil || last.y != at.Y || last.x+len(last.dark) != at.X || last.tile != tile {
+			m.runs = append(m.runs, run{at.X, at.Y, tile, values[len(values):]})
+			last = &m.runs[len(m.runs)-1]
+		}
+		values, last.dark = append(values, dark.Pix[i]), last.dark[:len(last.dark)+1]
+		if c := curve(&padded, at.X, at.Y); abs(c) >= faint {
+			m.spots = append(m.spots, spot{int32(at.X), int32(at.Y), int32(tile), c})
+		}
 	}
 	return m
 }
@@ -61,74 +69,26 @@ func curve(g *grid, x, y int) float32 {
 // tileSide is the side, in cells, of the parts of the window that may be wiped apart.
 const tileSide = 24
 
-// fit is a least-squares fit of the map's darkness to a frame's.
-type fit struct{ product, weight float32 }
-
-// shares returns, for each tile, how much of its dirt a frame shows.
-func (m *Map) shares(dark *grid) []float32 {
-	const (
-		doubt   = 0.02  // the weight of about one plain speck
-		faint   = 0.012 // of darkness; less may be the map's own noise
-		outlier = 0.08  // of darkness; keeps the hand's edge from counting as dirt
-	)
-	tiles := make([]fit, m.spots[len(m.spots)-1].tile+m.area.Dx()/tileSide+1)
-	whole := fit{weight: doubt / 10}
-	for _, s := range m.spots {
-		if abs(s.curve) < faint {
-			continue
-		}
-		if seen := curve(dark, s.x, s.y); known(seen) {
-			limit := outlier + 2*abs(s.curve)
-			product, weight := raster.Clamp(seen, -limit, limit)*s.curve, s.curve*s.curve
-			tile := &tiles[s.tile]
-			tile.product, tile.weight = tile.product+product, tile.weight+weight
-			whole.product, whole.weight = whole.product+product, whole.weight+weight
-		}
-	}
-	shares := make([]float32, len(tiles))
-	for i, tile := range tiles {
-		shares[i] = snap((tile.product + doubt*whole.product/whole.weight) / (tile.weight + doubt))
-	}
-	return shares
+func (m *Map) tileAt(at image.Point) int {
+	at = at.Sub(m.area.Min).Div(tileSide)
+	return at.Y*(m.area.Dx()/tileSide+1) + at.X
 }
 
-// snap rounds a fitted share towards none or all, since dirt is either there or wiped away.
-func snap(share float32) float32 {
-	const none, all, thicker, thickest = 0.25, 0.6, 1.25, 4
-	if share > thicker {
-		return min(share, thickest)
-	}
-	return raster.Clamp((share-none)/(all-none), 0, 1)
-}
+func (m *Map) tiles() int { return m.tileAt(m.area.Max.Sub(image.Pt(1, 1))) + 1 }
 
-// Remove returns the frame without as much of the dirt as it shows. A frame from
-// a window that has been wiped, or from another camera, comes back as it is.
-func (m *Map) Remove(frame vein.Frame) vein.Frame {
-	if m == nil || m.sensor != sensorOf(frame) {
-		return frame
-	}
-	dark := darkness(frame, m.area.Inset(-reach).Intersect(m.sensor.cells()))
-	hideBackground(dark)
-	shares := m.shares(&dark)
-	if slices.Max(shares) == 0 {
-		return frame
-	}
-	frame.Pix = slices.Clone(frame.Pix)
-	cell := m.sensor.cell()
-	for _, s := range m.spots {
-		gain := exp(shares[s.tile] * s.dark)
-		for row := range cell {
-			pixels := frame.Pix[(s.y*cell+row)*frame.Width+s.x*cell:][:cell]
-			for x, level := range pixels {
-				pixels[x] = raster.Level(gain * float32(level))
+// addTo adds a share of each tile's dirt to a grid, as far as that reaches.
+func (m *Map) addTo(g *grid, share func(tile int) float32) {
+	for _, r := range m.runs {
+		part := share(r.tile)
+		for i, dark := range r.dark {
+			if image.Pt(r.x+i, r.y).In(g.area) {
+				g.Pix[g.index(r.x+i, r.y)] += part * dark
 			}
 		}
 	}
-	return frame
 }
 
-// exp is within 0.1% of math.Exp from -0.5 to 0.5, and much quicker.
-func exp(x float32) float32 { return 1 + x*(1+x*(1./2+x*(1./6+x/24))) }
+func all(int) float32 { return 1 }
 
 // subtractFrom returns the views without the dirt that they show, and the part
 // of the map that the newest of them still show.
@@ -136,30 +96,26 @@ func (m *Map) subtractFrom(views []*View) (*Map, []*View) {
 	if m == nil || m.sensor != views[0].sensor {
 		return nil, views
 	}
-	rest, shown := make([]*View, len(views)), make([]float32, len(m.spots))
+	rest, shown := make([]*View, len(views)), make([]float32, m.tiles())
 	var detail, scratch grid
 	for k, v := range views {
 		v.detail.unpack(&detail)
 		shares := m.shares(&detail)
-		for i, s := range m.spots {
-			share := shares[s.tile]
-			if image.Pt(s.x, s.y).In(detail.area) {
-				detail.Pix[detail.index(s.x, s.y)] -= share * s.dark
-			}
-			if k < recent && share > shown[i] {
-				shown[i] = min(share, 1)
+		m.addTo(&detail, func(tile int) float32 { return -shares[tile] })
+		for tile, share := range shares {
+			if k < recent && share > shown[tile] {
+				shown[tile] = min(share, 1)
 			}
 		}
 		rest[k] = new(*v)
 		rest[k].setDetail(&detail, &scratch)
 	}
-	if len(views) < leastIndependent || slices.Min(shown) > 0 { // one or two views may just have missed it
+	wiped := slices.ContainsFunc(m.runs, func(r run) bool { return shown[r.tile] == 0 })
+	if len(views) < leastIndependent || !wiped { // one or two views may just have missed it
 		return m, rest
 	}
 	left := newGrid(m.area)
-	for i, s := range m.spots {
-		left.Pix[left.index(s.x, s.y)] = shown[i] * s.dark
-	}
+	m.addTo(&left, func(tile int) float32 { return shown[tile] })
 	return newMap(m.sensor, left), rest
 }
 
@@ -172,38 +128,23 @@ func (m *Map) plus(s sensor, more grid) *Map {
 	for i, at := range more.points() {
 		sum.Pix[sum.index(at.X, at.Y)] = more.Pix[i]
 	}
-	for _, s := range m.spots {
-		sum.Pix[sum.index(s.x, s.y)] += s.dark
-	}
+	m.addTo(&sum, all)
 	return newMap(s, sum)
 }
 
 // hides reports whether the dirt takes so much light that the skin behind it is lost in noise.
 func (m *Map) hides() bool {
 	const opaque, most = 0.6, 200 // darkness, which is 45% of the light; cells, or about ten specks
+	if m == nil {
+		return false
+	}
 	var hidden int
-	if m != nil {
-		for _, s := range m.spots {
-			if s.dark > opaque {
+	for _, r := range m.runs {
+		for _, dark := range r.dark {
+			if dark > opaque {
 				hidden++
 			}
 		}
 	}
 	return hidden > most
-}
-
-// hideBackground makes the cells unknown that are too dim beside the rest to show dirt.
-func hideBackground(dark grid) {
-	const dimmer, stride = 1.1, 37 // a third of the light; cells between samples
-	var samples []float32
-	for i := 0; i < len(dark.Pix); i += stride {
-		samples = append(samples, dark.Pix[i])
-	}
-	slices.Sort(samples)
-	limit := samples[len(samples)/8] + dimmer
-	for i, value := range dark.Pix {
-		if value > limit {
-			dark.Pix[i] = unknown
-		}
-	}
 }
