@@ -1,6 +1,7 @@
 package database
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -125,6 +126,9 @@ func (e AuditEntry) Changes() []FieldChange {
 	}
 	var changes []FieldChange
 	for _, field := range keysOfBoth(before, after) {
+		if bytes.Equal(before[field], after[field]) {
+			continue
+		}
 		if old, next := inWords(before[field]), inWords(after[field]); old != next {
 			changes = append(changes, FieldChange{field, old, next})
 		}
@@ -152,9 +156,11 @@ func inWords(value json.RawMessage) string {
 	var text string
 	var list []string
 	switch {
-	case value == nil || json.Unmarshal(value, &text) == nil:
+	case len(value) == 0 || string(value) == "null":
+		return ""
+	case value[0] == '"' && json.Unmarshal(value, &text) == nil:
 		return text
-	case json.Unmarshal(value, &list) == nil && len(list) > 0:
+	case value[0] == '[' && json.Unmarshal(value, &list) == nil && len(list) > 0:
 		return strings.Join(list, ", ")
 	}
 	return string(value)

@@ -41,32 +41,37 @@ func (tx *Tx) releaseCards(person string) error {
 // claimCards makes a person the one holder of their cards, and returns those
 // that they keep. Someone who is not listed gives up a card that another is given.
 func (tx *Tx) claimCards(p Person) (kept []access.Card, err error) {
-	if err := tx.releaseCards(p.ID); err != nil {
-		return nil, err
-	}
 	for _, card := range p.Cards {
-		holder, err := tx.CardHolder(card)
+		claimed, err := tx.Changes("INSERT OR IGNORE INTO cards VALUES (?, ?)", card, p.ID)
 		switch {
-		case errors.Is(err, ErrNotFound):
-			err = nil
-		case err != nil:
+		case err != nil || claimed > 0:
 		case !p.Listed:
 			continue
-		case holder.Listed:
-			err = access.InField("card", &access.CardTakenError{Card: card, Holder: holder.ID, Other: p.ID})
 		default:
-			holder.Cards = slices.DeleteFunc(holder.Cards, func(c access.Card) bool { return c == card })
-			err = tx.SavePerson(holder)
+			err = tx.takeCard(card, p.ID)
 		}
 		if err != nil {
-			return nil, err
-		}
-		if err := tx.Exec("INSERT INTO cards VALUES (?, ?)", card, p.ID); err != nil {
 			return nil, err
 		}
 		kept = append(kept, card)
 	}
 	return kept, nil
+}
+
+// takeCard moves a card from its holder, unless they are listed.
+func (tx *Tx) takeCard(card access.Card, to string) error {
+	holder, err := tx.CardHolder(card)
+	if err != nil {
+		return err
+	}
+	if holder.Listed {
+		return access.InField("card", &access.CardTakenError{Card: card, Holder: holder.ID, Other: to})
+	}
+	holder.Cards = slices.DeleteFunc(holder.Cards, func(c access.Card) bool { return c == card })
+	if err := tx.SavePerson(holder); err != nil {
+		return err
+	}
+	return tx.Exec("INSERT INTO cards VALUES (?, ?)", card, to)
 }
 
 // auditedPerson is a person without what would let a reader pass for them. Its fields hide the person's own.

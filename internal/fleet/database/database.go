@@ -63,7 +63,7 @@ func Open(ctx context.Context, path string) (*DB, error) {
 		return nil, err
 	}
 	db.writer, err = connect("_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)" +
-		"&_pragma=secure_delete(1)&_pragma=cache_size(-16000)&_pragma=journal_size_limit(16000000)")
+		"&_pragma=secure_delete(1)&_pragma=temp_store(MEMORY)&_pragma=cache_size(-16000)&_pragma=journal_size_limit(16000000)")
 	if err != nil {
 		return nil, errors.Join(err, db.readers.Close())
 	}

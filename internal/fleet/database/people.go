@@ -90,8 +90,9 @@ func (tx *Tx) Visitors() ([]Person, error) {
 // SavePerson stores and audits a new or changed person, whose details the
 // caller has checked. It fails with ErrStale unless p has the stored Revision,
 // and with an *access.CardTakenError for a card of someone else who is listed.
-func (tx *Tx) SavePerson(p Person) error { return tx.savePerson(p, tx.counters()) }
+func (tx *Tx) SavePerson(p Person) error { return tx.SavePeople([]Person{p}) }
 
+// savePerson is for someone whose cards have been released.
 func (tx *Tx) savePerson(p Person, raise counters) error {
 	old, err := tx.Person(p.ID)
 	isNew := errors.Is(err, ErrNotFound)
@@ -101,8 +102,13 @@ func (tx *Tx) savePerson(p Person, raise counters) error {
 	case old.Revision != p.Revision:
 		return fmt.Errorf("person %q: %w", p.ID, ErrStale)
 	}
-	if p.Cards, err = tx.claimCards(p); err != nil || sameJSON(old, p) && sameJSON(old.Imported, p.Imported) {
+	if p.Cards, err = tx.claimCards(p); err != nil {
 		return err
+	}
+	sameAccess := old.Listed == p.Listed && sameJSON(old.Person, p.Person)
+	same := !isNew && sameAccess && sameJSON(old, p)
+	if same && sameJSON(old.Imported, p.Imported) {
+		return nil
 	}
 	revision, err := raise.revision()
 	if err != nil {
@@ -113,7 +119,7 @@ func (tx *Tx) savePerson(p Person, raise counters) error {
 	if err != nil {
 		return err
 	}
-	if old.Listed != p.Listed || !sameJSON(old.Person, p.Person) {
+	if !sameAccess {
 		if _, err := raise.access(); err != nil {
 			return err
 		}
@@ -122,7 +128,7 @@ func (tx *Tx) savePerson(p Person, raise counters) error {
 	switch {
 	case isNew:
 		return tx.Audit("person.add", p.ID, nil, p.audited(p))
-	case sameJSON(old, p):
+	case same:
 		return nil
 	case old.Listed && !p.Listed:
 		return tx.Audit("person.remove", p.ID, old.audited(old), p.audited(old))

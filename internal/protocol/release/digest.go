@@ -27,7 +27,18 @@ type Enforced struct {
 
 // Digest is the one computation of a digest, for door and manager alike. It
 // leaves out the hands of people who are unlisted or revoked, which open nothing.
-func (e Enforced) Digest() wire.Digest {
+func (e Enforced) Digest() wire.Digest { return e.DigestWith(e.RulesDigest()) }
+
+// RulesDigest is the part of Digest that reads every person.
+func (e Enforced) RulesDigest() string {
+	return hashJSON(struct {
+		Rules  *access.Rules            `json:"rules"`
+		Limits map[string]access.Person `json:"limits,omitempty"`
+	}{e.Rules, e.Limits})
+}
+
+// DigestWith is Digest for a caller that has kept the RulesDigest.
+func (e Enforced) DigestWith(rules string) wire.Digest {
 	revoked := slices.Sorted(slices.Values(e.Revoked))
 	var hands []wire.HandRef
 	for _, hand := range e.Hands {
@@ -35,14 +46,10 @@ func (e Enforced) Digest() wire.Digest {
 			hands = append(hands, Ref(hand))
 		}
 	}
-	rules := struct {
-		Rules  *access.Rules            `json:"rules"`
-		Limits map[string]access.Person `json:"limits,omitempty"`
-	}{e.Rules, e.Limits}
 	for _, card := range slices.Compact(slices.Sorted(slices.Values(e.RevokedCards))) {
 		revoked = append(revoked, "\x00"+card.String()) // no ID has a control character
 	}
-	return wire.Digest{Rules: hashJSON(rules), Hands: hashJSON(hands), Revoked: hashJSON(revoked), Lockdown: e.Lockdown}
+	return wire.Digest{Rules: rules, Hands: hashJSON(hands), Revoked: hashJSON(revoked), Lockdown: e.Lockdown}
 }
 
 // Ref returns the name of an enrolment.

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"weak"
 
 	"veind/internal/access"
 	"veind/internal/protocol/release"
@@ -19,8 +20,21 @@ import (
 type cachedDigest struct {
 	serials      [2]uint64
 	digest       wire.Digest
-	localLimits  int
 	localChanges string
+	// rules and limits are what digest.Rules was made from.
+	rules  weak.Pointer[access.Rules]
+	limits map[string]access.Person
+}
+
+// next hashes the rules only if they have changed, so that a revocation is confirmed as soon at any size.
+func (c *cachedDigest) next(serials [2]uint64, e release.Enforced, localChanges string) *cachedDigest {
+	next := &cachedDigest{serials: serials, localChanges: localChanges, rules: weak.Make(e.Rules), limits: e.Limits}
+	if c != nil && c.rules == next.rules && reflect.DeepEqual(c.limits, e.Limits) {
+		next.digest = e.DigestWith(c.digest.Rules)
+	} else {
+		next.digest = e.Digest()
+	}
+	return next
 }
 
 // Report returns what the store has to say in the door's report.
@@ -29,15 +43,14 @@ func (s *Store) Report() wire.Report {
 	saved, _ := s.denylist.saved()
 	cached := s.digest.Load()
 	if serials := [2]uint64{v.serial, d.Serial}; cached == nil || cached.serials != serials {
-		enforced := v.enforced(d, s.options.Door)
-		cached = &cachedDigest{serials, enforced.Digest(), len(enforced.Limits), v.localChanges()}
+		cached = cached.next(serials, v.enforced(d, s.options.Door), v.localChanges())
 		s.digest.Store(cached)
 	}
 	report := wire.Report{
 		Key: wire.KeyName(saved.siteKey().ID()), Revocations: saved.List.Version, Erased: v.erased.Version, Announcement: d.Announcement,
 		Waiting: d.Openings.Entries() > 0, Held: d.held(v.version),
 		Version: v.version, ReleaseID: d.ReleaseID, Digest: new(cached.digest), LocalLockdown: d.Lockdown,
-		LocalHands: v.localHands, LocalChanges: cached.localChanges, LocalLimits: cached.localLimits, LocalRemovals: len(d.RemovedHands),
+		LocalHands: v.localHands, LocalChanges: cached.localChanges, LocalLimits: len(cached.limits), LocalRemovals: len(d.RemovedHands),
 	}
 	for id := range d.Removed {
 		if _, listed := v.policy.Rules().People[id]; listed && !d.erasures.Revoked(id) {
@@ -68,8 +81,8 @@ func (v *service) enforced(d *denylist, door string) release.Enforced {
 		}
 	}
 	for id, entry := range v.policy.Rules().People {
-		if kept := entry.Without(d.withdrawnFrom(id)); len(missingFrom(kept, entry)) > 0 && !d.bars(id) {
-			e.Limits[id] = e.Limits[id].WithCredentialsOf(kept)
+		if len(d.Withdrawn) > 0 && slices.ContainsFunc(entry.Credentials(), d.withdrawnFrom(id)) && !d.bars(id) {
+			e.Limits[id] = e.Limits[id].WithCredentialsOf(entry.Without(d.withdrawnFrom(id)))
 		}
 		// Someone who is shut out here may have no hand to show it by.
 		if len(entry.Cards) > 0 && !d.erasures.Revoked(id) && (d.bars(id) || v.lost(id) != nil) {
