@@ -199,3 +199,71 @@ func TestAChangeThatIsLostHereIsWrittenAgain(t *testing.T) {
 		t.Errorf("got %+v", pushed)
 	}
 }
+
+func TestCanariesAndTheOtherDoorsEachTakeChanges(t *testing.T) {
+	t.Parallel()
+	s, front, back := running(t)
+	back.Start().AwaitVersion(1)
+	retrained := crowd(t, crowdSize, 1)
+	retrained.Model.SetDirt([]byte("another model"))
+	s.Make(retrained)
+	pushed, err := s.Manager.Push(t.Context(), manager.Push{To: manager.Selection{Doors: []string{"back"}}, Wait: fleettest.WaitForAll()})
+	s.AllDone(pushed.Doors, err)
+	s.downloads()
+	s.hire("ada")
+	s.send()
+	front.AwaitVersion(3)
+	back.AwaitVersion(4)
+	if got := s.downloads(); strings.Contains(got, "release") || !front.Admits("ada") || !back.Admits("ada") || len(front.Store.Gallery().Dirt()) > 0 {
+		t.Errorf("downloaded %s; or a door lacks the change, or has the other's model", got)
+	}
+}
+
+func TestAReleaseThatIsNotPushedCanBeCarried(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	d := &door{Terminal: s.AddDoors("front")[0], s: s}
+	d.restart()
+	install := func(files releases.Files) error {
+		file, err := os.Open(s.Make(releases.Draft{Files: files}).File)
+		must(t, err)
+		defer file.Close()
+		_, err = d.updater.InstallFile(file, "technician")
+		return err
+	}
+	s.first()
+	s.hire("ada")
+	if err := install(releases.ChangeOnly); err == nil || !strings.Contains(err.Error(), "only a change") {
+		t.Errorf("got %v", err)
+	}
+	if err := install(releases.BothFiles); err != nil || !d.Admits("ada") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestLeastRisesOnlyWhenSomeoneListedChanges(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.AddDoors("front")
+	s.first()
+	for _, step := range []struct {
+		change func()
+		least  uint64
+	}{
+		{func() { s.hire("ada") }, 1},
+		{func() { s.collect(handOf(t, "p000001")) }, 3},
+		{func() { s.hire("bob") }, 3},
+		{func() { must(t, s.Manager.SetHoliday(t.Context(), "2031-01-01", true)) }, 5},
+		{func() {
+			_, err := s.Manager.ChangeCredentials(t.Context(), "bob", manager.CredentialChange{AddCards: []string{"4711"}})
+			must(t, err)
+		}, 6},
+	} {
+		step.change()
+		s.Make(releases.Draft{Files: releases.ChangeOnly})
+		index, err := database.Read(t.Context(), s.DB, releases.ReadIndex)
+		if latest := index.Latest(); err != nil || latest.Least != step.least || latest.Whole != 1 {
+			t.Errorf("got %+v and %v, want %d", latest, err, step.least)
+		}
+	}
+}

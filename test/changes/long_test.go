@@ -38,7 +38,7 @@ func (c *counter) Write(data []byte) (int, error) {
 }
 
 // relay returns another address for a server, and counts all that the server sends through it.
-func relay(t *testing.T, address string, sent *counter) string {
+func relay(t testing.TB, address string, sent *counter) string {
 	server, err := url.Parse(address)
 	must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -65,7 +65,7 @@ func relay(t *testing.T, address string, sent *counter) string {
 }
 
 // written returns what a process has written to disk, with what the children that it has waited for wrote.
-func written(t *testing.T, pid int) int64 {
+func written(t testing.TB, pid int) int64 {
 	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/io", pid))
 	must(t, err)
 	count, err := strconv.ParseInt(string(regexp.MustCompile(`\nwrite_bytes: (\d+)`).FindSubmatch(text)[1]), 10, 64)
@@ -73,7 +73,7 @@ func written(t *testing.T, pid int) int64 {
 	return count
 }
 
-func cpuTime(t *testing.T, who int) time.Duration {
+func cpuTime(t testing.TB, who int) time.Duration {
 	var usage syscall.Rusage
 	must(t, syscall.Getrusage(who, &usage))
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
@@ -86,7 +86,7 @@ type metered struct {
 	received counter
 }
 
-func newMetered(t *testing.T) *metered {
+func newMetered(t testing.TB) *metered {
 	m, dir := &metered{door: doortest.New(t, nil)}, t.TempDir()
 	broker, files := fleettest.StartBroker(t, dir), httptest.NewUnstartedServer(nil)
 	made, err := folder.Init(t.Context(), dir, folder.Settings{Site: "hq", Brokers: []string{broker.URL()}, URL: relay(t, "http://"+files.Listener.Addr().String(), &m.received)})
@@ -185,6 +185,9 @@ func (m *metered) run(draft releases.Draft) {
 	must(t, draft.Model.Save(modelPath))
 	must(t, os.WriteFile(rosterPath, []byte(strings.Join(rows, "\n")+"\n"), 0o600))
 	expectSmall("release --model --roster --push", syscall.RUSAGE_CHILDREN, m.fleet("release", "--model", modelPath, "--roster", rosterPath, "--push", "--no-check"))
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", m.door.Process().Pid))
+	must(t, err)
+	t.Logf("the door's peak memory so far: %s", regexp.MustCompile(`VmHWM:\s*(.*)`).FindSubmatch(status)[1])
 	expectSmall("remove-hand, from a change", syscall.RUSAGE_CHILDREN, m.fleet("remove-hand", "flo", ""))
 	expectSmall("erase, from a whole release", syscall.RUSAGE_SELF, func() {
 		_, err := fleet.Erase(ctx, draft.Roster[0].ID)

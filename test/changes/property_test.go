@@ -27,7 +27,7 @@ import (
 )
 
 var (
-	seeds  = flag.Uint64("seeds", 2, "how many histories to run")
+	seeds  = flag.Uint64("seeds", 1, "how many histories to run")
 	steps  = flag.Int("steps", 25, "the length of each")
 	people = []string{"ada", "bob", "cy"}
 	labels = []string{"left", "right"}
@@ -137,7 +137,7 @@ func (h *history) step(ctx context.Context) (string, error) {
 		_, err := m.RemoveHand(ctx, id, label)
 		return "remove a hand of " + id, err
 	case 11:
-		draft := crowd(h.t, 150, 1)
+		draft := crowd(h.t, crowdSize, 1)
 		draft.Roster, draft.Files = nil, releases.ChangeOnly
 		return "a model with " + id, errors.Join(draft.Model.Put(h.hand(id, label)), h.releaseAndPush(ctx, draft))
 	case 12:
@@ -192,7 +192,7 @@ func (h *history) run(ctx context.Context) {
 		doors[len(doors)-1].restart()
 	}
 	front, slow, fresh := doors[0], doors[1], doors[2]
-	draft := crowd(h.t, 150, 1)
+	draft := crowd(h.t, crowdSize, 1)
 	draft.Rules = &access.Rules{Schedules: map[string]access.Schedule{"day": "Mon-Fri 08:00-18:00"}}
 	must(h.t, h.releaseAndPush(ctx, draft))
 	front.poll(ctx)

@@ -22,7 +22,7 @@ var must = fleettest.Must
 // site is a fleet that is large enough for changes, and notes what its doors download.
 type site struct {
 	*fleettest.Site
-	t *testing.T
+	t testing.TB
 
 	mu      sync.Mutex
 	fetched []string
@@ -49,8 +49,10 @@ func newSite(t *testing.T) *site {
 	return s
 }
 
-// first makes a release that about a dozen changes outweigh.
-func (s *site) first() uint64 { return s.Make(crowd(s.t, 150, 1)).Version }
+// crowdSize is a number of hands that half a dozen changes outweigh.
+const crowdSize = 70
+
+func (s *site) first() uint64 { return s.Make(crowd(s.t, crowdSize, 1)).Version }
 
 func (s *site) serve(files http.Handler) {
 	s.Serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

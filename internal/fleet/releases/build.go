@@ -206,7 +206,7 @@ func (b *build) assembleAll(tx *database.Tx) (err error) {
 	}
 	err = b.merge(tx, collected)
 	b.entry.Enrolments, b.entry.People, b.entry.Hands = b.revision, len(rules.People), b.next.Gallery.Len()
-	b.oldHands, b.newHands = byPerson(refsOf(b.before.Gallery)), byPerson(refsOf(b.next.Gallery))
+	b.oldHands, b.newHands = b.handsByPerson(b.before.Gallery), b.handsByPerson(b.next.Gallery)
 	return err
 }
 

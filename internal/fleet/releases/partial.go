@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"database/sql"
 	"errors"
-	"maps"
 	"slices"
 
 	"veind/internal/access"
@@ -131,20 +130,23 @@ func (b *build) countPart(tx *database.Tx, hasModel bool) error {
 	b.entry.People, b.entry.Hands = latest.People+len(b.next.Rules.People)-len(b.before.Rules.People), latest.Hands
 	switch {
 	case hasModel:
-		b.entry.Hands, b.oldHands, b.newHands = b.next.Gallery.Len(), byPerson(refsOf(b.before.Gallery)), byPerson(refsOf(b.next.Gallery))
+		b.entry.Hands, b.oldHands, b.newHands = b.next.Gallery.Len(), b.handsByPerson(b.before.Gallery), b.handsByPerson(b.next.Gallery)
 	case !b.Automatic || latest.ListVersion != b.state.Revocations.Version:
 		outline, err := latest.ReadOutline(tx)
 		if err != nil {
 			return err
 		}
-		erasures := b.state.Revocations.Erasures()
-		hands := slices.DeleteFunc(slices.Concat(outline.Hands, outline.Unlisted), func(hand wire.HandRef) bool {
+		erasures, hands := b.state.Revocations.Erasures(), map[string][]wire.HandRef{}
+		kept := slices.DeleteFunc(slices.Concat(outline.Hands, outline.Unlisted), func(hand wire.HandRef) bool {
 			return erasures.Covers(hand.Person, hand.Hand, outline.ListVersion)
 		})
-		b.entry.Hands, b.oldHands = len(hands), byPerson(hands)
-		b.newHands = b.oldHands
+		for _, hand := range kept {
+			if b.covers(hand.Person) {
+				hands[hand.Person] = append(hands[hand.Person], hand)
+			}
+		}
+		b.entry.Hands, b.oldHands, b.newHands = len(kept), hands, hands
 	}
-	maps.DeleteFunc(b.newHands, func(id string, _ []wire.HandRef) bool { return !b.part[id] })
 	return nil
 }
 

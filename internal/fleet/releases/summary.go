@@ -89,25 +89,16 @@ func sameBesidesPeople(a, b access.Rules) bool {
 	return release.RulesDigest(&a) == release.RulesDigest(&b)
 }
 
-func refsOf(gallery *model.Gallery) (refs []wire.HandRef) {
-	for _, hand := range gallery.Hands() {
-		refs = append(refs, release.Ref(hand))
-	}
-	return refs
-}
+// covers says whether the build has read a person.
+func (b *build) covers(person string) bool { return b.part == nil || b.part[person] }
 
-func byPerson(refs []wire.HandRef) map[string][]wire.HandRef {
+// handsByPerson names the hands of the people whom the build covers.
+func (b *build) handsByPerson(gallery *model.Gallery) map[string][]wire.HandRef {
 	hands := map[string][]wire.HandRef{}
-	for _, hand := range refs {
-		hands[hand.Person] = append(hands[hand.Person], hand)
-	}
-	return hands
-}
-
-func handsByPerson(gallery *model.Gallery) map[string][]model.Hand {
-	hands := map[string][]model.Hand{}
 	for _, hand := range gallery.Hands() {
-		hands[hand.Person] = append(hands[hand.Person], hand)
+		if b.covers(hand.Person) {
+			hands[hand.Person] = append(hands[hand.Person], release.Ref(hand))
+		}
 	}
 	return hands
 }

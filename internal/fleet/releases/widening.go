@@ -8,9 +8,7 @@ import (
 
 	"veind/internal/access"
 	"veind/internal/fleet/roster"
-	"veind/internal/protocol/release"
 	"veind/internal/protocol/wire"
-	"veind/model"
 )
 
 // WideningError asks for agreement to a release that may let in people whom the
@@ -32,7 +30,6 @@ func (e *WideningError) Error() string {
 // widening returns a *WideningError if the release may admit more than one that it succeeds.
 func (b *build) widening() error {
 	reasons := map[string][]string{}
-	hands := handsByPerson(b.next.Gallery)
 	for _, theirs := range b.Succeeds {
 		held := map[wire.HandRef]bool{}
 		for _, ref := range theirs.Hands {
@@ -45,7 +42,7 @@ func (b *build) widening() error {
 		opened := opens(theirs.Revocations, b.state.Revocations)
 		for id, person := range b.next.Rules.People {
 			if !b.state.Standing(id).Revoked {
-				reasons[id] = slices.Concat(reasons[id], widens(theirs.Rules, sameDefinitions, id, person, hands[id], held), opened(id, person))
+				reasons[id] = slices.Concat(reasons[id], widens(theirs.Rules, sameDefinitions, id, person, b.newHands[id], held), opened(id, person))
 			}
 		}
 		merged := theirs.Revocations.Merge(b.state.Revocations)
@@ -83,7 +80,7 @@ func opens(theirs, ours wire.Revocations) func(id string, person access.Person) 
 }
 
 // widens says how a person may have more access than another release gives them.
-func widens(theirs *access.Rules, sameDefinitions bool, id string, person access.Person, hands []model.Hand, held map[wire.HandRef]bool) []string {
+func widens(theirs *access.Rules, sameDefinitions bool, id string, person access.Person, hands []wire.HandRef, held map[wire.HandRef]bool) []string {
 	if theirs == nil {
 		return []string{"no door could be asked about them"}
 	}
@@ -97,8 +94,8 @@ func widens(theirs *access.Rules, sameDefinitions bool, id string, person access
 		what = append(what, "the groups, schedules or holidays differ")
 	}
 	for _, hand := range hands {
-		if !held[release.Ref(hand)] {
-			what = append(what, fmt.Sprintf("the doors do not have this hand %q", hand.Label))
+		if !held[hand] {
+			what = append(what, fmt.Sprintf("the doors do not have this hand %q", hand.Hand))
 		}
 	}
 	return what

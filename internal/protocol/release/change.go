@@ -2,6 +2,7 @@ package release
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -120,19 +121,16 @@ func Diff(before, after Contents) (Change, bool) {
 		Follows: added(before.Follows, after.Follows, func(id string) string { return id }),
 		Settled: added(before.Settled, after.Settled, func(s wire.SettledHand) [2]string { return [2]string{s.Person, s.ID} }),
 	}
-	old := map[[2]string]model.Hand{}
-	for _, hand := range before.Gallery.Hands() {
-		old[[2]string{hand.Person, hand.Label}] = hand
-	}
-	for _, hand := range after.Gallery.Hands() {
-		if key := [2]string{hand.Person, hand.Label}; hand.Equal(old[key]) {
-			delete(old, key)
-		} else {
-			c.Put, c.Hands = append(c.Put, Ref(hand)), append(c.Hands, hand)
+	old, next := before.Gallery.Hands(), after.Gallery.Hands()
+	for len(old) > 0 || len(next) > 0 {
+		switch {
+		case len(old) > 0 && len(next) > 0 && old[0].Equal(next[0]):
+			old, next = old[1:], next[1:]
+		case len(next) == 0 || len(old) > 0 && cmp.Or(cmp.Compare(old[0].Person, next[0].Person), cmp.Compare(old[0].Label, next[0].Label)) <= 0:
+			c.Drop, old = append(c.Drop, Ref(old[0])), old[1:]
+		default:
+			c.Put, c.Hands, next = append(c.Put, Ref(next[0])), append(c.Hands, next[0]), next[1:]
 		}
-	}
-	for hand := range maps.Values(old) {
-		c.Drop = append(c.Drop, Ref(hand))
 	}
 	return c, true
 }

@@ -97,6 +97,11 @@ func TestWhatChangesCannotBringBackComesWhole(t *testing.T) {
 		"enrolled again": func(r *Store) error {
 			return errors.Join(r.RemoveHand("cy", "right"), r.Enrol(handOf("cy"), nil))
 		},
+		"an erasure from before the release": func(r *Store) error {
+			next := crowded(t, 4, "cy")
+			next.Follows, next.Revocations = []string{"id3"}, list(8)
+			return errors.Join(r.Install(ReleaseOf(4, next)), r.ApplyRevocations(list(9, wire.Revocation{Person: "cy", Changed: 6, Erased: 5}), true))
+		},
 		"restored": func(r *Store) error {
 			_, err := tryRestore(t.Context(), r, snapshotOf(t, r))
 			return err
