@@ -1,6 +1,11 @@
 package relief
 
-import "gonum.org/v1/gonum/mat"
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+)
 
 // leastSquares gathers the normal equations of a linear fit, one observation at a time.
 type leastSquares struct {
@@ -54,17 +59,27 @@ func (l *leastSquares) addPair(first int, pair [2]float64, last []float64, value
 	}
 }
 
-// solve leaves near 0 each unknown that the observations say nothing of.
+// solve leaves near 0 each unknown that the observations say nothing of. It is
+// Cholesky's method, written out because gonum's matrices would add 3 MB to veind.
 func (l *leastSquares) solve() []float64 {
 	const ridge = 1e-3
 	n := len(l.right)
+	factor, solution := slices.Clone(l.left), slices.Clone(l.right)
+	row := func(i int) []float64 { return factor[i*n:][i:n] } // from the diagonal on
 	for i := range n {
-		l.left[i*n+i] += ridge
+		own := row(i)
+		if own[0] += ridge; !(own[0] > 0) {
+			return make([]float64, n)
+		}
+		floats.Scale(1/math.Sqrt(own[0]), own)
+		solution[i] /= own[0]
+		floats.AddScaled(solution[i+1:], -solution[i], own[1:])
+		for j := 1; j < len(own); j++ {
+			floats.AddScaled(row(i+j), -own[j], own[j:])
+		}
 	}
-	solution := mat.NewVecDense(n, nil)
-	var factors mat.Cholesky
-	if factors.Factorize(mat.NewSymDense(n, l.left)) {
-		_ = factors.SolveVecTo(solution, mat.NewVecDense(n, l.right)) // it only warns of a poor condition
+	for i := n - 1; i >= 0; i-- {
+		solution[i] = (solution[i] - floats.Dot(row(i)[1:], solution[i+1:])) / row(i)[0]
 	}
-	return solution.RawVector().Data
+	return solution
 }

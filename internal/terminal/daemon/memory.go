@@ -15,7 +15,7 @@ import (
 func paceCollector(hands int) {
 	const (
 		large           = 2000   // hands, which then make up most of the heap
-		usual, frequent = 35, 10 // per cent of growth between collections
+		usual, frequent = 20, 10 // per cent of growth between collections
 	)
 	switch {
 	case os.Getenv("GOGC") != "":
