@@ -29,7 +29,7 @@ func (h Hand) MarshalBinary() ([]byte, error) {
 func (h *Hand) UnmarshalBinary(data []byte) error {
 	r := &codec.Reader{R: bytes.NewReader(data), Damaged: ErrDamaged}
 	readFormat(r, handFormat)
-	hand := readHand(r)
+	hand := readHand(r, Hand{})
 	if err := r.End(); err != nil {
 		return err
 	}
@@ -52,10 +52,6 @@ func readFormat(r *codec.Reader, newest uint32) uint32 {
 }
 
 func writeHand(w *codec.Writer, h Hand) {
-	h, err := h.load()
-	if w.Fail(err); w.Err != nil {
-		return
-	}
 	w.Section([]byte(h.Person))
 	w.Section([]byte(h.Label))
 	w.Uint64(h.basis)
@@ -63,6 +59,10 @@ func writeHand(w *codec.Writer, h Hand) {
 }
 
 func writePatterns(w *codec.Writer, h Hand) {
+	if h.spooled != nil {
+		w.Fail(h.spooled.read(w.Bytes))
+		return
+	}
 	w.Bytes(h.row.Bytes())
 	w.Uint32(uint32(len(h.templates)))
 	for i := range h.templates {
@@ -70,8 +70,9 @@ func writePatterns(w *codec.Writer, h Hand) {
 	}
 }
 
-func readHand(r *codec.Reader) Hand {
-	h := Hand{Person: string(r.Section(MaxName)), Label: string(r.Section(MaxName)), basis: r.Uint64()}
+// readHand takes over the memory of a spare hand, which may be zero.
+func readHand(r *codec.Reader, spare Hand) Hand {
+	h := Hand{Person: string(r.Section(MaxName)), Label: string(r.Section(MaxName)), basis: r.Uint64(), row: spare.row, templates: spare.templates}
 	readPatterns(r, &h)
 	// The kernels take no -128, and veind writes none.
 	for row := h.row.Bytes(); ; {
@@ -86,9 +87,13 @@ func readHand(r *codec.Reader) Hand {
 }
 
 func readPatterns(r *codec.Reader, h *Hand) {
-	h.row = new(feature.Row)
+	if h.row == nil {
+		h.row = new(feature.Row)
+	}
 	r.Bytes(h.row.Bytes())
-	h.templates = make([]confirm.Template, r.Count(MaxTemplates))
+	if images := r.Count(MaxTemplates); images != len(h.templates) {
+		h.templates = make([]confirm.Template, images)
+	}
 	for i := range h.templates {
 		r.Bytes(h.templates[i][:])
 	}

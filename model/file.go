@@ -123,9 +123,13 @@ func (g *Gallery) readHands(in *codec.Reader) (hands []Hand) {
 	g.mu.RLock()
 	dir, room := g.spoolDir, max(0, count-len(g.hands))+spareHands
 	g.mu.RUnlock()
-	var overflow *spool
+	var (
+		overflow *spool
+		spare    Hand
+	)
 	for len(hands) < count && in.Err == nil {
-		hand, shared := g.share(readHand(in))
+		read := readHand(in, spare)
+		hand, shared := g.share(read)
 		if !shared {
 			if room--; room == -1 && dir != "" {
 				overflow, _ = newSpool(dir) // without one, the hands stay in memory
@@ -134,7 +138,10 @@ func (g *Gallery) readHands(in *codec.Reader) (hands []Hand) {
 				hand = overflow.put(hand)
 			}
 		}
-		hands = append(hands, hand)
+		hands, spare = append(hands, hand), Hand{}
+		if hand.row != read.row {
+			spare = read
+		}
 	}
 	return hands
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 
 	"golang.org/x/crypto/chacha20poly1305"
 
@@ -110,23 +111,37 @@ func (s *spool) put(hand Hand) Hand {
 	return hand
 }
 
-// load returns the hand with its row and templates in memory.
-func (h Hand) load() (Hand, error) {
-	at := h.spooled
-	if at == nil {
-		return h, nil
-	}
-	data := make([]byte, at.size)
+// spoolBuffers spare the garbage of reading a whole gallery back, which would count as much as the gallery.
+var spoolBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// read gives use what writePatterns wrote.
+func (at *spooledHand) read(use func(patterns []byte)) error {
+	buffer, _ := spoolBuffers.Get().(*[]byte)
+	defer spoolBuffers.Put(buffer)
+	*buffer = slices.Grow((*buffer)[:0], at.size)
+	data := (*buffer)[:at.size]
 	_, err := at.spool.file.ReadAt(data, at.offset)
 	if err == nil {
 		data, err = at.spool.sealer.Open(data[:0], nonceAt(at.offset), data, nil)
 	}
 	if err != nil {
-		return h, fmt.Errorf("a hand cannot be read back from the disk: %w", err)
+		return fmt.Errorf("a hand cannot be read back from the disk: %w", err)
 	}
-	h.spooled = nil
-	readPatterns(&codec.Reader{R: bytes.NewReader(data), Damaged: ErrDamaged}, &h) // they are as put wrote them
-	return h, nil
+	use(data)
+	return nil
+}
+
+// load returns the hand with its row and templates in memory.
+func (h Hand) load() (Hand, error) {
+	if h.spooled == nil {
+		return h, nil
+	}
+	read := h
+	read.spooled = nil
+	err := h.spooled.read(func(patterns []byte) {
+		readPatterns(&codec.Reader{R: bytes.NewReader(patterns), Damaged: ErrDamaged}, &read)
+	})
+	return read, err
 }
 
 // loaded is load for a search, which takes a hand that cannot be read for a blank one.
