@@ -3,8 +3,12 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unkn
 # gocv names all of OpenCV, which with what that needs is 265 libraries. lld, unlike
 # GNU ld, drops those that only unused code calls.
 LINK = -extldflags '-fuse-ld=lld -Wl,--gc-sections,--as-needed'
-GOFLAGS_BUILD = -trimpath -ldflags "-X veind/internal/sys/cli.Version=$(VERSION) $(LINK)"
-CGO_PROGRAMS := ./cmd/veind ./cmd/veind-usb ./cmd/veinlab
+build_flags = -trimpath -ldflags "-X veind/internal/sys/cli.Version=$(VERSION) $(LINK) $(1)"
+GOFLAGS_BUILD = $(call build_flags)
+# These take OpenCV from Debian's static libraries, and elsewhere from the shared ones.
+STATIC_PROGRAMS := ./cmd/veind ./cmd/veinlab
+STATIC_LINK = -extld '$(CURDIR)/scripts/link-static-opencv'
+DEBIAN_OPENCV = $(shell grep -qsE '^1[23]\.' /etc/debian_version && pkg-config --variable=libdir opencv4 | grep '^/usr/lib/')
 
 LINT_VERSION := v2.15.0
 LINT := bin/tools/golangci-lint-$(LINT_VERSION)
@@ -13,7 +17,8 @@ LINT := bin/tools/golangci-lint-$(LINT_VERSION)
 
 build:
 	@scripts/require build
-	go build $(GOFLAGS_BUILD) -o bin/ $(CGO_PROGRAMS)
+	go build $(call build_flags,$(if $(DEBIAN_OPENCV),$(STATIC_LINK))) -o bin/ $(STATIC_PROGRAMS)
+	go build $(GOFLAGS_BUILD) -o bin/ ./cmd/veind-usb
 	CGO_ENABLED=0 go build $(GOFLAGS_BUILD) -o bin/ ./cmd/veinctl
 
 demo demo-site:

@@ -18,7 +18,7 @@ CONFIG := $(SYSCONFDIR)/veind/veind.toml
 INSTALL_DATA := install -D -m 0644
 TO := $(DESTDIR)$(PREFIX)
 
-.PHONY: install deb deb-arm64 deb-server veinctl-all deb-test vm-test
+.PHONY: install deb deb-arm64 deb-server veinctl-all deb-test vm-test footprint
 
 # Only when missing, so that "sudo make install" after "make" needs no Go.
 bin/veind bin/veind-usb bin/veinctl bin/veinlab:
@@ -44,7 +44,8 @@ deb-arm64: $(addprefix deb-arm64-,$(DEBIAN_RELEASES)) deb-server-arm64
 
 deb-arm64-%: $(NFPM)
 	@scripts/require lld g++-aarch64-linux-gnu debian-archive-keyring
-	systemd/scripts/cross $* go build $(GOFLAGS_BUILD) -o bin/arm64-$*/ $(CGO_PROGRAMS)
+	systemd/scripts/cross $* go build $(call build_flags,$(STATIC_LINK)) -o bin/arm64-$*/ $(STATIC_PROGRAMS)
+	systemd/scripts/cross $* go build $(GOFLAGS_BUILD) -o bin/arm64-$*/ ./cmd/veind-usb
 	CGO_ENABLED=0 GOARCH=arm64 go build $(GOFLAGS_BUILD) -o bin/arm64-$*/ ./cmd/veinctl
 	systemd/scripts/cross $* env $(PACKAGE) bin/arm64-$*
 
@@ -70,6 +71,11 @@ vm-test: $(addprefix vm-test-,$(DEBIAN_RELEASES))
 vm-test-%: deb-arm64-%
 	@scripts/require qemu-system-arm device-tree-compiler cpio e2fsprogs fakeroot kmod
 	systemd/vm/run $* dist/veind_*+deb$*_arm64.deb
+
+# AGAINST may name another checkout, in which "make build deb-arm64-12" has run.
+footprint: build deb-arm64-12
+	@scripts/require broker test
+	$(TEST) -tags long -count 1 -v ./test/footprint -args -against "$(abspath $(AGAINST))"
 
 $(NFPM):
 	GOBIN=$(CURDIR)/bin/tools go install github.com/goreleaser/nfpm/v2/cmd/nfpm@$(NFPM_VERSION)
