@@ -62,7 +62,9 @@ func (t *table) holdsDates(column int) bool {
 }
 
 func looksLikeDate(cell string) bool {
-	return strings.ContainsAny(cell, "0123456789") && (readsAs(access.DayFirst, cell) || readsAs(access.MonthFirst, cell))
+	// Every date has a day and a year, and most cells need no slower test.
+	numbers := strings.FieldsFunc(cell, func(r rune) bool { return r < '0' || r > '9' })
+	return len(numbers) >= 2 && (readsAs(access.DayFirst, cell) || readsAs(access.MonthFirst, cell))
 }
 
 func readsAs(order access.DateOrder, cell string) bool {
