@@ -11,11 +11,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// cost is what one step took. Its CPU time is that of the command and the daemon
-// or server that answers it, and its peak memory that of the largest of them.
+// cost is what one step took.
 type cost struct {
-	wall, cpu time.Duration
-	peakKB    int
+	wall time.Duration
+	// manager is what the command and the server used, and door what the daemon did.
+	manager, door usage
+}
+
+type usage struct {
+	cpu    time.Duration
+	peakKB int
 }
 
 // process is a running program. The zero process, and one that has ended, use nothing.
@@ -59,18 +64,14 @@ func (p process) watchPeak() (stop func() (kilobytes int)) {
 	return func() int { return <-result }
 }
 
-// measure runs a step, which returns what its own command used.
-func measure(answering func() process, step func() (cost, error)) (cost, error) {
-	before := answering()
-	before.forgetPeak()
-	began, used := time.Now(), before.cpu()
-	c, err := step()
-	c.wall = time.Since(began)
-	after := answering()
-	if after != before {
-		used = 0
+// watch returns a function that gives what the process has used since. It may be started meanwhile.
+func (p *process) watch() func() usage {
+	p.forgetPeak()
+	was, used := *p, p.cpu()
+	return func() usage {
+		if *p != was {
+			used = 0
+		}
+		return usage{p.cpu() - used, p.peakKB()}
 	}
-	c.cpu += after.cpu() - used
-	c.peakKB = max(c.peakKB, after.peakKB())
-	return c, err
 }

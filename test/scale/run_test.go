@@ -5,7 +5,6 @@ package scale
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -102,14 +101,14 @@ func (r *run) play(script string) {
 		if r.prepare(words[0], words[1:]) {
 			continue
 		}
-		c, err := measure(func() process { return cmp.Or(r.server, r.daemon) }, func() (cost, error) { return r.do(words[0], words[1:]) })
+		c, err := r.measure(words[0], words[1:])
 		if r.shots = nil; (err != nil) != mustFail {
 			r.b.Errorf("%s: %s: %v\n%s", label, line, err, r.output[max(len(r.output)-500, 0):])
 			line = "FAILED " + line
 		}
 		*r.table = append(*r.table, row{label, strings.ReplaceAll(line, "$in/", ""), c})
 		if testing.Verbose() {
-			fmt.Printf("%+v\n", (*r.table)[len(*r.table)-1])
+			fmt.Printf("%s  %s: %s\n", c.cells(), label, line)
 		}
 	}
 }
@@ -145,20 +144,28 @@ func (r *run) prepare(word string, args []string) bool {
 	return true
 }
 
-func (r *run) do(word string, args []string) (cost, error) {
+func (r *run) measure(word string, args []string) (cost, error) {
+	server, daemon, began := r.server.watch(), r.daemon.watch(), time.Now()
+	command, err := r.do(word, args)
+	wall, served := time.Since(began), server()
+	return cost{wall, usage{command.cpu + served.cpu, max(command.peakKB, served.peakKB)}, daemon()}, err
+}
+
+// do returns what the step's own command used, if it has one.
+func (r *run) do(word string, args []string) (usage, error) {
 	r.output = nil
 	switch {
 	case word == "start": // the door's daemon
 		r.daemon = process(r.door.Start().Process().Pid)
-		return cost{}, nil
+		return usage{}, nil
 	case word == "settle": // until the door enforces all that the fleet has
-		return cost{}, r.settle()
+		return usage{}, r.settle()
 	case isMethod(word):
-		return cost{}, r.request(word, args[0], strings.Join(args[1:], " "))
+		return usage{}, r.request(word, args[0], strings.Join(args[1:], " "))
 	case word != "veinctl":
-		return cost{}, fmt.Errorf("there is no step %q", word)
+		return usage{}, fmt.Errorf("there is no step %q", word)
 	case strings.HasPrefix(strings.Join(args, " "), "fleet serve"):
-		return cost{}, r.serve(args)
+		return usage{}, r.serve(args)
 	}
 	return r.veinctl(args)
 }
@@ -170,19 +177,19 @@ func (r *run) command(args []string) *exec.Cmd {
 	return cmd
 }
 
-func (r *run) veinctl(args []string) (cost, error) {
+func (r *run) veinctl(args []string) (usage, error) {
 	var printed bytes.Buffer
 	cmd := r.command(args)
 	cmd.Stdout = &printed
 	prompts, err := cmd.StderrPipe()
 	if err := errors.Join(err, cmd.Start()); err != nil {
-		return cost{}, err
+		return usage{}, err
 	}
 	peakKB := process(cmd.Process.Pid).watchPeak()
 	defer time.AfterFunc(patience, func() { _ = cmd.Process.Kill() }).Stop()
 	err = errors.Join(r.follow(prompts, ""), cmd.Wait())
 	r.output = append(printed.Bytes(), r.output...)
-	return cost{cpu: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), peakKB: peakKB()}, err
+	return usage{cpu: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime(), peakKB: peakKB()}, err
 }
 
 // follow keeps a step's output, and shows a shot at each line that begins with the prompt.

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
 	"text/tabwriter"
-	"time"
 )
 
 const fewPeople = 10
@@ -48,18 +48,23 @@ type row struct {
 	cost
 }
 
+// cells gives the time that passed, and then each side's CPU time and peak memory.
+func (c cost) cells() string {
+	return fmt.Sprintf("%d\t%d\t%d\t%d\t%d\t", c.wall.Milliseconds(), c.manager.cpu.Milliseconds(), c.manager.peakKB>>10, c.door.cpu.Milliseconds(), c.door.peakKB>>10)
+}
+
 func printBeside(small, large table) {
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', tabwriter.AlignRight)
-	fmt.Fprintf(out, "%d people\t\t\t%d people\t\t\t\n", fewPeople, *manyPeople)
-	fmt.Fprintln(out, "ms\tCPU ms\tpeak MB\tms\tCPU ms\tpeak MB\t  step")
+	fmt.Fprintf(out, "%d people\t\t\t\t\t%d people\t\t\t\t\t\n", fewPeople, *manyPeople)
+	fmt.Fprintln(out, strings.Repeat("ms\tCPU\tMB\tdoor CPU\tdoor MB\t", 2)+"  step")
 	for i := range max(len(small), len(large)) {
 		var label string
 		for _, t := range []table{small, large} {
 			if i >= len(t) {
-				fmt.Fprint(out, "\t\t\t")
+				fmt.Fprint(out, "\t\t\t\t\t")
 				continue
 			}
-			fmt.Fprintf(out, "%d\t%d\t%d\t", t[i].wall/time.Millisecond, t[i].cpu/time.Millisecond, t[i].peakKB>>10)
+			fmt.Fprint(out, t[i].cells())
 			label = t[i].script + ": " + t[i].step
 		}
 		fmt.Fprintf(out, "  %.100s\n", label)

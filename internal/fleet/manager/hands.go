@@ -94,6 +94,9 @@ func (m *Manager) Collect(ctx context.Context, doors Selection) (result Collecti
 	if err := m.observe(ctx); err != nil {
 		return result, err
 	}
+	if len(doors.Doors) == 0 {
+		m.AskReports(ctx, names, 0) // a retained report may be older than an enrolment; a silent door's has to do
+	}
 	var asked []string
 	var mu sync.Mutex
 	offers := map[string]releases.Offer{}
