@@ -93,11 +93,15 @@ func all(int) float32 { return 1 }
 // subtractFrom returns the views without the dirt that they show, and the part
 // of the map that the newest of them still show.
 func (m *Map) subtractFrom(views []*View) (*Map, []*View) {
-	if m == nil || m.sensor != views[0].sensor {
-		return nil, views
-	}
-	rest, shown := make([]*View, len(views)), make([]float32, m.tiles())
+	rest := make([]*View, len(views))
 	var detail, scratch grid
+	if m == nil || m.sensor != views[0].sensor {
+		for k, v := range views {
+			rest[k] = v.whole(&detail, &scratch)
+		}
+		return nil, rest
+	}
+	shown := make([]float32, m.tiles())
 	for k, v := range views {
 		v.detail.unpack(&detail)
 		shares := m.shares(&detail)

@@ -44,6 +44,25 @@ func (v *View) setDetail(detail, scratch *grid) {
 	v.detail, v.smooth = detail.packed(), scratch.packed()
 }
 
+// kept returns the view without smooth, which is half its memory. Only whole and subtractFrom take such a view.
+func (v *View) kept() *View {
+	kept := *v
+	kept.smooth = packedGrid{}
+	return &kept
+}
+
+// whole undoes kept.
+func (v *View) whole(detail, scratch *grid) *View {
+	if v.smooth.cells != nil {
+		return v
+	}
+	whole := *v
+	v.detail.unpack(detail)
+	detail.smooth(scratch)
+	whole.smooth = scratch.packed()
+	return &whole
+}
+
 // HandName names an enrolled hand for NewView.
 func HandName(person, label string) string { return person + "/" + label }
 

@@ -72,7 +72,7 @@ func (w *Window) Learn(view *View) {
 	w.learning.Lock()
 	defer w.learning.Unlock()
 	views, settled := w.state()
-	views = newest(slices.Concat([]*View{view}, views), MaxViews)
+	views = newest(slices.Concat([]*View{view.kept()}, views), MaxViews)
 	w.learned++
 	steady := w.learned > MaxViews
 	if steady && w.learned%2 == 1 {
@@ -95,7 +95,10 @@ func (w *Window) Learn(view *View) {
 	w.set(views, settled, current)
 }
 
-func newest(views []*View, most int) []*View { return views[:min(len(views), most)] }
+// newest lets go of the rest, which a shorter slice would keep alive.
+func newest(views []*View, most int) []*View {
+	return slices.Delete(views, min(len(views), most), len(views))
+}
 
 // Untried reports whether the window has seen too few hands for its map to be relied on.
 func (w *Window) Untried() bool {
