@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -20,14 +21,14 @@ func (tx *Tx) CardHolder(card access.Card) (p Person, err error) {
 
 // SavePeople is SavePerson for several, among whom cards may change hands.
 func (tx *Tx) SavePeople(people []Person) error {
-	for _, p := range people {
-		if err := tx.releaseCards(p.ID); err != nil {
+	for i, p := range people {
+		if err := cmp.Or(tx.giveWay(i, len(people)), tx.releaseCards(p.ID)); err != nil {
 			return err
 		}
 	}
 	raise := tx.counters()
-	for _, p := range people {
-		if err := tx.savePerson(p, raise); err != nil {
+	for i, p := range people {
+		if err := cmp.Or(tx.giveWay(i, len(people)), tx.savePerson(p, raise)); err != nil {
 			return err
 		}
 	}

@@ -43,6 +43,7 @@ type DB struct {
 	readers, writer *sql.DB
 	// queue and writing are the locks that lock takes.
 	queue, writing *lockedfile.Mutex
+	marker         string
 }
 
 // Open opens the database at path, creating or migrating it if need be.
@@ -58,7 +59,7 @@ func Open(ctx context.Context, path string) (*DB, error) {
 	lockFile := func(name string) *lockedfile.Mutex {
 		return lockedfile.MutexAt(filepath.Join(filepath.Dir(absolute), name))
 	}
-	db := &DB{queue: lockFile(".queue.lock"), writing: lockFile(".database.lock")}
+	db := &DB{queue: lockFile(".queue.lock"), writing: lockFile(".database.lock"), marker: filepath.Join(filepath.Dir(absolute), markerFile)}
 	if db.readers, err = connect("_pragma=query_only(1)"); err != nil {
 		return nil, err
 	}
@@ -89,6 +90,10 @@ func (db *DB) lock() (unlock func(), err error) {
 }
 
 func (db *DB) migrate(ctx context.Context, path string) error {
+	files, _ := fs.Sub(migrations, "migrations") // the name is valid
+	if db.isCurrent(ctx, files) {
+		return nil
+	}
 	unlock, err := db.lock()
 	if err != nil {
 		return err
@@ -97,7 +102,6 @@ func (db *DB) migrate(ctx context.Context, path string) error {
 	if err := createPrivate(path); err != nil {
 		return err
 	}
-	files, _ := fs.Sub(migrations, "migrations") // the name is valid
 	provider, err := goose.NewProvider(goose.DialectSQLite3, db.writer, files)
 	if err != nil {
 		return err
@@ -111,6 +115,14 @@ func (db *DB) migrate(ctx context.Context, path string) error {
 	}
 	_, err = provider.Up(ctx)
 	return err
+}
+
+// isCurrent waits for no writer. After any failure, migrate names the cause.
+func (db *DB) isCurrent(ctx context.Context, files fs.FS) bool {
+	var version int
+	all, _ := fs.ReadDir(files, ".") // they are embedded, and numbered from 1
+	err := db.readers.QueryRowContext(ctx, "SELECT max(version_id) FROM "+goose.DefaultTablename).Scan(&version)
+	return err == nil && version == len(all)
 }
 
 // createPrivate makes an empty file that only its owner can read, unless one
@@ -144,13 +156,27 @@ func Read[T any](ctx context.Context, db *DB, read func(*Tx) (T, error)) (result
 
 // Update makes a change whole or not at all, and returns once it is on disk.
 // Other changes wait for it, so change must be quick and must not call Update.
+// One that saves many people may be undone and run again: see Hurry.
 func (db *DB) Update(ctx context.Context, change func(*Tx) error) error {
+	for range timesToGiveWay {
+		if err := db.tryUpdate(ctx, db.marker, change); !errors.Is(err, errGaveWay) {
+			return err
+		}
+	}
+	return db.tryUpdate(ctx, "", change)
+}
+
+func (db *DB) tryUpdate(ctx context.Context, marker string, change func(*Tx) error) error {
 	unlock, err := db.lock()
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	return transact(ctx, db.writer, change)
+	defer db.Hurry() // to take away the change's own marker
+	return transact(ctx, db.writer, func(tx *Tx) error {
+		tx.marker = marker
+		return change(tx)
+	})
 }
 
 // Write is Update for a function with a result.

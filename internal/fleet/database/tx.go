@@ -19,6 +19,9 @@ type Tx struct {
 	ctx        context.Context
 	tx         *sql.Tx
 	statements map[string]*sql.Stmt
+	// marker is the path of the markerFile if the change may give way, and marked says that it has made the file.
+	marker string
+	marked bool
 }
 
 func transact(ctx context.Context, pool *sql.DB, use func(*Tx) error) error {
@@ -29,7 +32,7 @@ func transact(ctx context.Context, pool *sql.DB, use func(*Tx) error) error {
 		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // it does nothing after Commit
-	if err := use(&Tx{ctx, tx, map[string]*sql.Stmt{}}); err != nil {
+	if err := use(&Tx{ctx: ctx, tx: tx, statements: map[string]*sql.Stmt{}}); err != nil {
 		return err
 	}
 	return tx.Commit()

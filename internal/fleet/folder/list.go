@@ -10,6 +10,9 @@ import (
 	"veind/internal/protocol/wire"
 )
 
+// ErrListFull refuses a revocation that would make the list too long to send.
+var ErrListFull = errors.New("the revocation list has no room for this, so nothing was changed: take the people or cards out of the roster, and push a release")
+
 // Standing returns a person's entry in the revocation list, which is zero if there is none.
 func (s *State) Standing(person string) wire.Revocation {
 	i, ok := slices.BinarySearchFunc(s.Revocations.People, person, func(r wire.Revocation, person string) int {
@@ -51,8 +54,9 @@ func (s *State) amend(entries wire.Revocations) error {
 	const reserve = 128 << 10 // bytes, so that a list full of people still has room for lockdowns
 	s.Revocations = s.Revocations.Merge(entries)
 	message, err := s.Keys.Signer().Sign("", s.Revocations)
-	if err == nil && len(entries.People)+len(entries.Cards) > 0 && len(message) > wire.MaxSigned-reserve {
-		return errors.New("the revocation list is full, so nothing was changed: take the people or cards out of the roster, and push a release")
+	tooLarge := err != nil && wire.AsRefusal(err).Reason == wire.TooLarge
+	if len(entries.People)+len(entries.Cards) > 0 && (tooLarge || len(message) > wire.MaxSigned-reserve) {
+		return ErrListFull
 	}
 	return err
 }

@@ -108,6 +108,7 @@ func (f *Folder) StateIn(tx *database.Tx) (*State, error) {
 // Other programs wait for it, a revocation among them, so change must be quick.
 // A state beside an error was saved, though not all the files that follow from it.
 func (f *Folder) Update(ctx context.Context, change func(*State) error) (*State, error) {
+	f.DB.Hurry()
 	state, err := database.Write(ctx, f.DB, func(tx *database.Tx) (*State, error) {
 		old, err := f.StateIn(tx)
 		if err != nil {

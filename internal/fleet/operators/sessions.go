@@ -150,9 +150,9 @@ func (a *Accounts) session(ctx context.Context, secret string) (who Identity, us
 	return who, used, err
 }
 
-// noteUse ignores failure, so that a full disk does not keep an operator from a lockdown.
+// noteUse ignores failure, so that neither a full disk nor an import keeps an operator from a lockdown.
 func (a *Accounts) noteUse(ctx context.Context, table, secret string, last time.Time) {
-	if a.now().Sub(last) >= useEvery {
+	if a.now().Sub(last) >= useEvery && !a.db.Busy() {
 		_ = a.db.Update(ctx, func(tx *database.Tx) error {
 			return tx.Exec("UPDATE "+table+" SET used = ? WHERE hash = ?", a.now().UnixMicro(), digest(secret))
 		})

@@ -56,10 +56,10 @@ func (p *Plan) Apply(tx *database.Tx, confirmed bool) error {
 	if revision != p.revision {
 		return fmt.Errorf("the people or the rules: %w", database.ErrStale)
 	}
-	if err := errors.Join(p.keepPrevious(tx), tx.SaveDefinitions(p.Next)); err != nil {
+	if err := errors.Join(tx.SaveDefinitions(p.Next), tx.SavePeople(p.saves)); err != nil {
 		return err
 	}
-	return tx.SavePeople(p.saves)
+	return p.keepPrevious(tx)
 }
 
 // Replace imports rules with their people, without asking.

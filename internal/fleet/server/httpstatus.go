@@ -26,6 +26,7 @@ var statuses = []struct {
 	{folder.ErrUnknownGroup, http.StatusNotFound},
 	{database.ErrStale, http.StatusConflict},
 	{operators.ErrLastOwner, http.StatusConflict},
+	{folder.ErrListFull, http.StatusConflict},
 	{ErrRolloutRunning, http.StatusConflict},
 	{releases.ErrNoPeople, http.StatusConflict},
 	{link.ErrNoBroker, http.StatusServiceUnavailable},
