@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 
+	"veind/internal/access"
 	"veind/internal/protocol/release"
 	"veind/internal/protocol/wire"
 )
@@ -33,11 +34,16 @@ func (s *Store) Changed(changes []release.Change) (Release, error) {
 		return Release{}, err
 	}
 	defer s.unlock()
-	d := s.denylist.now()
-	base, err := s.files().loadChain(d.Release, s.Gallery().ReadNext, d)
-	if err != nil || base.rules == nil {
+	v, d, f := s.service.Load(), s.denylist.now(), s.files()
+	if v.version != d.Release || !v.managed {
+		return Release{}, ErrNeedsWhole
+	}
+	// Reading the files again shows that they are sound, before more is built on them.
+	base, err := f.loadChain(v.version, f.loadHands, v.gallery.ReadNext, d)
+	if err != nil {
 		return Release{}, errors.Join(ErrNeedsWhole, err)
 	}
+	base.rules = v.rules
 	contents := base.contents()
 	contents.ID, contents.Gallery, contents.Rules = d.ReleaseID, base.gallery.Clone(), release.CloneRules(base.rules)
 	var version uint64
@@ -146,13 +152,29 @@ func (f files) changesTo(version uint64, wholeFile func(uint64) string, load fun
 	return version, changes, nil
 }
 
+// wholeLoader reads a whole release's file.
+type wholeLoader func(version uint64, readModel release.ModelReader) (storedRelease, error)
+
+// loadHands is loadRelease, but gives empty rules in place of decoding them.
+func (f files) loadHands(version uint64, readModel release.ModelReader) (r storedRelease, err error) {
+	r.rules = new(access.Rules)
+	err = f.readRelease(version, func(from io.Reader) (err error) {
+		if err := cmp.Or(readHeader(from, &r.releaseIndex), readHeader(from, new(struct{}))); err != nil {
+			return err
+		}
+		r.gallery, err = readModel(from)
+		return err
+	})
+	return r, err
+}
+
 // loadChain reads a release from its whole file and its changes, less the erased.
-func (f files) loadChain(version uint64, readModel release.ModelReader, d *denylist) (r storedRelease, err error) {
+func (f files) loadChain(version uint64, loadWhole wholeLoader, readModel release.ModelReader, d *denylist) (r storedRelease, err error) {
 	whole, changes, err := f.changesTo(version, releaseFile, f.loadChange)
 	if err != nil {
 		return r, err
 	}
-	if r, err = f.loadRelease(whole, readModel); err != nil {
+	if r, err = loadWhole(whole, readModel); err != nil {
 		return r, err
 	}
 	if r.erase(d); len(changes) == 0 {

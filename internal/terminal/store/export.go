@@ -29,7 +29,8 @@ func (s *Store) Export(w io.Writer) error {
 	var release storedRelease
 	err := cmp.Or(d.damage, v.rulesFault())
 	if err == nil && v.version > 0 {
-		release, err = s.files().loadChain(v.version, v.gallery.ReadNext, d)
+		f := s.files()
+		release, err = f.loadChain(v.version, f.loadRelease, v.gallery.ReadNext, d)
 	}
 	s.unlock()
 	if err != nil {

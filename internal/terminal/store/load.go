@@ -73,7 +73,7 @@ func (s *Store) loadRelease(version uint64, own local, d *denylist) (*service, e
 			return nil, fmt.Errorf("it may admit people whom release %d does not", d.Release)
 		}
 	}
-	base, err := f.loadChain(version, model.Read, d)
+	base, err := f.loadChain(version, f.loadRelease, model.Read, d)
 	if err != nil {
 		return nil, err
 	}
