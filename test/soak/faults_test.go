@@ -14,39 +14,32 @@ import (
 	"veind/internal/testkit/brokertest"
 )
 
-// fault is a way to trouble the door while one crowd passes.
-type fault struct {
-	name  string
-	crowd func()
-}
-
-// lastingFaults are those that the daemon lives through.
-func (s *soak) lastingFaults() []fault {
-	return []fault{
-		{"model push", s.during(func() { s.push(s.model, s.names) })},
-		{"broker restart", s.restartBroker},
-		{"junk", s.flood},
-		{"clock jump", s.during(s.jumpClock)},
-		{"full disk", s.fillDisk},
-		{"camera fault", s.breakCamera},
-		{"broker freeze", s.freezeBroker},
-		{"revocation", s.revoke},
+// lastingFaults are those that the daemon and the server live through.
+func (s *soak) lastingFaults() []func() {
+	return []func(){
+		s.replaceModel, s.restartBroker, s.flood, s.jumpClock, s.comeAndGo,
+		s.fillDisk, s.breakCamera, s.freezeBroker, s.revoke, s.browse,
 	}
 }
 
-func (s *soak) during(trouble func()) func() {
-	return func() {
-		s.show(s.mixed()...)
-		trouble()
-		s.finish()
-	}
+func (s *soak) kills() []func() { return []func(){s.kill, s.killWithNowhereToWrite, s.killServer} }
+
+func (s *soak) replaceModel() {
+	s.models[0], s.models[1] = s.models[1], s.models[0]
+	s.during(func() { s.Ctl("fleet", "release", "--model", s.models[0], "--push", "--wait", "--timeout", "2m") })
 }
+
+func (s *soak) browse() { s.during(s.server.browse) }
 
 func (s *soak) kill() {
-	s.show(s.mixed()...)
-	s.awaitDecisions(len(s.life().shown) - 1 - s.random.IntN(crowdSize-1))
-	s.Kill()
+	s.among(s.everyone, func() {})
+	s.Kill() // with hands in the queue
 	s.revive()
+}
+
+func (s *soak) killServer() {
+	s.during(s.server.kill)
+	s.during(s.server.start)
 }
 
 func (s *soak) killWithNowhereToWrite() {
@@ -66,13 +59,14 @@ func (s *soak) revive() {
 }
 
 func (s *soak) restartBroker() {
-	s.during(s.broker.Stop)()
+	s.during(s.broker.Stop)
 	must(s.t, s.broker.Restart())
 	s.awaitBroker()
+	s.server.awaitDoor()
 }
 
 func (s *soak) freezeBroker() {
-	s.during(s.broker.Freeze)()
+	s.during(s.broker.Freeze)
 	s.broker.Thaw()
 	s.awaitBroker()
 }
@@ -88,7 +82,6 @@ func (s *soak) awaitBroker() {
 // flood sends junk and a recorded command while only strangers come, so that
 // nothing at all may move the relay.
 func (s *soak) flood() {
-	const junkMessages = 3000
 	conn, err := mqtt.Dial(s.t.Context(), mqtt.Options{Brokers: []string{s.broker.URL()}})
 	must(s.t, err)
 	defer conn.Close()
@@ -97,16 +90,16 @@ func (s *soak) flood() {
 		wire.SiteTopic("hq", wire.LeafModel), wire.SiteTopic("hq", wire.LeafRevoked),
 	}
 	var junk []mqtt.Message
-	for range junkMessages {
+	for range 12 * crowdSize() {
 		damaged := append([]byte(nil), s.command...)
 		damaged[s.random.IntN(len(damaged))] ^= 1 << s.random.IntN(8)
 		payloads := [][]byte{s.command, damaged, damaged[:s.random.IntN(len(damaged))], []byte("UNLOCK"), make([]byte, 20_000)}
 		junk = append(junk, mqtt.Message{Topic: topics[s.random.IntN(len(topics))], Payload: payloads[s.random.IntN(len(payloads))]})
 	}
-	first := s.random.IntN(strangers - crowdSize)
-	s.show(s.strangers[first:][:crowdSize]...)
-	must(s.t, conn.Publish(s.t.Context(), junk...))
-	must(s.t, conn.Ping(s.t.Context()))
+	s.among(s.strangers, func() {
+		must(s.t, conn.Publish(s.t.Context(), junk...))
+		must(s.t, conn.Ping(s.t.Context()))
+	})
 	s.strayUnlocks += s.finish()
 }
 
@@ -117,7 +110,7 @@ func (s *soak) jumpClock() {
 		return
 	}
 	to := time.Now().AddDate(s.random.IntN(50), 0, 0)
-	s.Ctl("clock", "set", to.Format(time.DateOnly), "12:00")
+	s.during(func() { s.Ctl("clock", "set", to.Format(time.DateOnly), "12:00") })
 }
 
 func (s *soak) fillDisk() {
@@ -139,7 +132,7 @@ func (s *soak) breakCamera() {
 	must(s.t, err)
 	cut := filepath.Join(s.dir, "cut.pgm")
 	must(s.t, os.WriteFile(cut, whole[:len(whole)/2], 0o600))
-	s.show(visitor{image: cut})
+	must(s.t, s.show(visitor{image: cut}))
 	s.crowd()
 }
 

@@ -3,25 +3,33 @@
 package soak
 
 import (
-	"slices"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
 	"time"
 
+	"veind/internal/access"
 	"veind/internal/protocol/wire"
 	"veind/internal/terminal/lock"
+	"veind/internal/terminal/update"
+	"veind/internal/testkit/brokertest"
 )
 
 // tally is what the soak counts.
 type tally struct {
 	decisions, wrongGrants       int
-	calmResidents, calmAdmitted  int
-	calmDenials                  map[string]int // by reason
+	residents, admitted          int            // of hands
+	denials                      map[string]int // of those, by reason
+	certain                      int            // presentations with only one right answer
+	mistakes                     []string       // among those
 	relocks, lateRelocks         int
 	commands                     int // obeyed
 	events, lost, lostWhenKilled int
 }
 
 func (s *soak) judge() {
-	n := tally{calmDenials: map[string]int{}}
+	n := tally{denials: map[string]int{}}
 	delivered := byLife(s.archive.Events())
 	for i, l := range s.lives {
 		n.countGrants(l, delivered[i])
@@ -32,25 +40,76 @@ func (s *soak) judge() {
 	}
 	wrong := n.wrongGrants + s.strayUnlocks + n.commands - 1 // one command was genuine
 	late := n.lateRelocks + s.latePulses
-	admitted := float64(n.calmAdmitted) / float64(n.calmResidents)
-	heapBefore, heapAfter := settled(s.heap)
-	residentBefore, residentAfter := settled(s.resident)
+	admitted := float64(n.admitted) / float64(n.residents)
 
-	s.require(n.decisions >= *presentations-crowdSize, "presentations decided: %d", n.decisions)
-	s.require(wrong == 0, "wrong grants: %d", wrong)
-	s.require(late == 0, "relocks later than %v: %d of %d logged and %d timed at the board", lateAfter, late, n.relocks, s.pulses)
-	s.require(n.lost == 0, "lost events: %d of %d; held in memory at a kill, with the loss reported: %d", n.lost, n.events, n.lostWhenKilled)
-	s.require(admitted >= 0.98, "residents admitted outside the faults: %.2f%% of %d; denied: %v", 100*admitted, n.calmResidents, n.calmDenials)
-	s.require(heapAfter < 1.05*heapBefore, "live heap: %.2f MB after warm-up, %.2f MB at the end", heapBefore/1e6, heapAfter/1e6)
-	// This is where a leaked Mat would show. It moves by a few megabytes as Go returns pages.
-	s.require(residentAfter < residentBefore+10e6, "private memory, OpenCV's included: %.1f MB after warm-up, %.1f MB at the end", residentBefore/1e6, residentAfter/1e6)
+	require(s.t, n.decisions >= *presentations-2*queueLength, "presentations decided: %d", n.decisions)
+	require(s.t, wrong == 0, "wrong grants: %d", wrong)
+	require(s.t, late == 0, "relocks later than %v: %d of %d logged and %d timed at the board", lateAfter, late, n.relocks, s.pulses)
+	require(s.t, n.lost == 0, "lost events: %d of %d; held in memory at a kill, with the loss reported: %d", n.lost, n.events, n.lostWhenKilled)
+	require(s.t, admitted >= 0.98, "residents' hands admitted: %.2f%% of %d; denied: %v", 100*admitted, n.residents, n.denials)
+	require(s.t, len(n.mistakes) == 0, "cards, PINs and changed people: %d wrong answers of %d %v", len(n.mistakes), n.certain, n.mistakes)
+	s.judgeReleases()
+	s.watch.judge()
+	s.server.watch.judge()
+}
+
+// judgeReleases makes sure that releases have come both ways.
+func (s *soak) judgeReleases() {
+	var whole, small int
+	for _, e := range s.archive.Events() {
+		switch {
+		case e.Type != wire.EventModelInstalled:
+		case e.Detail == update.ByChange:
+			small++
+		default:
+			whole++
+		}
+	}
+	require(s.t, whole >= rounds && small >= 3*rounds, "releases installed: %d whole, %d as small changes", whole, small)
+}
+
+// awaitArchived waits until the server has stored the door's last event, as the door has signed it.
+func (s *soak) awaitArchived() {
+	var last wire.Event
+	brokertest.Eventually(s.t, "the last event arrives", func() bool {
+		events := s.archive.Events()
+		last = events[len(events)-1]
+		return last.Seq >= s.life().newest()
+	})
+	// The list is in the order of the door's clock, which has jumped.
+	until := last.Time.Add(time.Second).UTC().Format(time.RFC3339)
+	s.server.await("GET /events?until="+until, fmt.Sprintf(`"seq":%d,[^}]*"signed":true`, last.Seq))
+}
+
+// judgeServer looks in the server's archive for each event that the broker has delivered.
+func (s *soak) judgeServer() {
+	type id struct {
+		Epoch string
+		Seq   uint64
+	}
+	delivered, stored := s.archive.Events(), map[id]int{}
+	s.awaitArchived()
+	for line := range strings.Lines(s.Ctl("fleet", "events", "--export", "--json")) {
+		var e id
+		must(s.t, json.Unmarshal([]byte(line), &e))
+		stored[e]++
+	}
+	wrong := 0
+	for _, e := range delivered {
+		if stored[id{e.Epoch, e.Seq}] != 1 {
+			wrong++
+		}
+	}
+	require(s.t, wrong == 0, "events that the server lacks or has twice: %d of %d", wrong, len(delivered))
 }
 
 // require prints a result, and fails the test if it is not good.
-func (s *soak) require(good bool, format string, args ...any) {
-	s.t.Helper()
-	if s.t.Logf(format, args...); !good {
-		s.t.Errorf("FAILED: "+format, args...)
+func require(t *testing.T, good bool, format string, args ...any) {
+	t.Helper()
+	if good {
+		t.Logf(format, args...)
+	} else {
+		t.Errorf("FAILED: "+format, args...)
 	}
 }
 
@@ -67,24 +126,27 @@ func byLife(events []wire.Event) (lives [][]wire.Event) {
 	return lives
 }
 
-// countGrants pairs the nth decision with the nth hand shown.
+// countGrants pairs the nth decision on a hand with the nth hand shown, and likewise for cards.
 func (n *tally) countGrants(l *life, delivered []wire.Event) {
-	shown, grantsOpen := l.shown, 0
+	hands, cards, grantsOpen := l.hands, l.cards, 0
 	for _, e := range delivered {
+		queue := &cards
+		if e.Credential == access.HandAlone {
+			queue = &hands
+		}
 		switch {
-		case e.Type == wire.EventIdentify && len(shown) == 0:
+		case e.Type == wire.EventIdentify && len(*queue) == 0:
 			n.wrongGrants++ // a decision on nobody
 		case e.Type == wire.EventIdentify:
-			v, granted := shown[0], e.Result == wire.Granted
-			shown = shown[1:]
-			if granted {
+			if e.Result == wire.Granted {
 				grantsOpen++
 			}
-			n.countDecision(v, e)
+			n.countDecision((*queue)[0], e)
+			*queue = (*queue)[1:]
 		case e.Type != wire.EventUnlock || e.Reason == string(lock.ExitButton):
 		case e.Reason == string(lock.Command):
 			n.commands++
-		case e.Reason == string(lock.Hand) && grantsOpen > 0:
+		case (e.Reason == string(lock.Hand) || e.Reason == string(lock.Card)) && grantsOpen > 0:
 			grantsOpen--
 		default:
 			n.wrongGrants++
@@ -98,11 +160,16 @@ func (n *tally) countDecision(v visitor, e wire.Event) {
 	if granted && (e.Person != v.person || v.person == "") {
 		n.wrongGrants++
 	}
-	if v.calm && v.person != "" {
-		if n.calmResidents++; granted {
-			n.calmAdmitted++
+	switch {
+	case v.sure || v.denial != "":
+		if n.certain++; e.Reason != v.denial {
+			n.mistakes = append(n.mistakes, fmt.Sprintf("event %d is %s %s for %+v", e.Seq, e.Result, e.Reason, v))
+		}
+	case v.person != "":
+		if n.residents++; granted {
+			n.admitted++
 		} else {
-			n.calmDenials[e.Reason]++
+			n.denials[e.Reason]++
 		}
 	}
 }
@@ -139,12 +206,4 @@ func (n *tally) countLosses(l *life, delivered []wire.Event, reported bool) {
 			n.lost++
 		}
 	}
-}
-
-// settled compares the fifth eighth of the samples with the last, each by
-// its median, since one sample also holds whatever was in flight.
-func settled(samples []float64) (before, after float64) {
-	median := func(of []float64) float64 { return slices.Sorted(slices.Values(of))[len(of)/2] }
-	n := len(samples)
-	return median(samples[n/2 : n*5/8]), median(samples[n*7/8:])
 }

@@ -4,10 +4,13 @@ package soak
 
 import (
 	"encoding/json"
+	"fmt"
 	"sync"
 	"time"
 
 	"veind/internal/protocol/wire"
+	"veind/internal/sys/task"
+	"veind/internal/testkit/brokertest"
 )
 
 // logged is an event as the daemon's log shows it. The log takes another way
@@ -22,12 +25,36 @@ type logged struct {
 
 // life is one run of the daemon, from its start to its end.
 type life struct {
-	shown  []visitor
-	killed bool
+	hands, cards []visitor // in the order of their presentation
+	killed       bool
+	decided      task.Wakeup
 
 	mu     sync.Mutex
 	events []logged
 	counts map[string]int // by type, and by type, reason and result
+}
+
+func newLife() *life { return &life{decided: task.NewWakeup(), counts: map[string]int{}} }
+
+func (l *life) presented() int { return len(l.hands) + len(l.cards) }
+
+// awaitDecisions is for one goroutine at a time.
+func (l *life) awaitDecisions(n int) error {
+	for l.count(string(wire.EventIdentify)) < n {
+		select {
+		case <-l.decided:
+		case <-time.After(brokertest.Patience):
+			return fmt.Errorf("the door has made %d decisions of %d", l.count(string(wire.EventIdentify)), n)
+		}
+	}
+	return nil
+}
+
+// newest returns the number of the last event.
+func (l *life) newest() uint64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.events[len(l.events)-1].Seq
 }
 
 // take reads one line of the daemon's log.
@@ -41,6 +68,7 @@ func (l *life) take(line []byte) {
 	l.events = append(l.events, e)
 	l.counts[string(e.Type)]++
 	l.counts[string(e.Type)+" "+e.Reason+" "+e.Result]++
+	l.decided.Send()
 }
 
 func (l *life) count(kind string) int {

@@ -46,6 +46,7 @@ func largeModel(t *testing.T, path string, people []string, first int) string {
 func TestMemoryAtTenThousandHands(t *testing.T) {
 	const mostBytes = 350e6
 	s := newSite(t, doortest.Keys{"lock.unlock_for": "50ms"})
+	s.Join(s.broker)
 	people := make([]string, 10_000)
 	for n := range people {
 		people[n] = fmt.Sprint("person", n)

@@ -5,7 +5,6 @@ package soak
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -19,7 +18,7 @@ import (
 	"veind/internal/testkit/doortest"
 )
 
-// site is a fleet of one door, with its broker and file server.
+// site is one door and a broker.
 type site struct {
 	*doortest.Door
 	t      *testing.T
@@ -29,11 +28,7 @@ type site struct {
 
 func newSite(t *testing.T, keys doortest.Keys) *site {
 	s := &site{Door: doortest.New(t, keys), t: t, dir: t.TempDir(), broker: brokertest.Start(t, mosquitto.Options{})}
-	s.Join(s.broker)
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, free.Close())
-	s.Set(doortest.Keys{"metrics.listen": free.Addr().String()})
+	s.Set(doortest.Keys{"metrics.listen": doortest.FreeAddress(t)})
 	return s
 }
 
@@ -51,23 +46,25 @@ func (s *site) liveHeap() float64 {
 	defer answer.Body.Close()
 	text, err := io.ReadAll(answer.Body)
 	must(s.t, err)
-	return s.figure(text, "go_gc_heap_live_bytes")
+	return figure(s.t, text, "go_gc_heap_live_bytes")
 }
 
-// memory returns a line of the daemon's /proc status, such as VmRSS, in bytes.
-func (s *site) memory(name string) float64 {
-	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.Process().Pid))
-	must(s.t, err)
-	return 1024 * s.figure(text, name+":")
+func (s *site) memory(name string) float64 { return memoryOf(s.t, s.Process().Pid, name) }
+
+// memoryOf returns a line of a process's /proc status, such as VmRSS, in bytes.
+func memoryOf(t *testing.T, pid int, name string) float64 {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	must(t, err)
+	return 1024 * figure(t, text, name+":")
 }
 
-func (s *site) figure(text []byte, name string) float64 {
+func figure(t *testing.T, text []byte, name string) float64 {
 	found := regexp.MustCompile(`(?m)^` + name + `\s+(\S+)`).FindSubmatch(text)
 	if found == nil {
-		s.t.Fatalf("the daemon does not give %s", name)
+		t.Fatalf("the process does not give %s", name)
 	}
 	figure, err := strconv.ParseFloat(string(found[1]), 64)
-	must(s.t, err)
+	must(t, err)
 	return figure
 }
 

@@ -3,115 +3,132 @@
 package soak
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
 	"veind/gpio"
 	"veind/internal/demo/simdoor"
 	"veind/internal/protocol/wire"
-	"veind/internal/testkit/brokertest"
 	"veind/internal/testkit/doortest"
+	"veind/model"
 )
 
-var presentations = flag.Int("presentations", 100_000, "how many hands the soak shows, at least")
+var presentations = flag.Int("presentations", 100_000, "how many hands and cards the soak presents, at least")
 
 const (
 	residents, shotsEach, strangers = 20, 25, 250
-	// crowdSize is how many hands are shown before the door is left to relock.
-	crowdSize = 100
-	// mostFaults bounds the time that recovering from faults takes.
-	mostFaults = 80
-	unlockFor  = 50 * time.Millisecond
-	lateAfter  = unlockFor + 250*time.Millisecond
+	// Each round has every fault that the programs live through. The first also
+	// has the kills, and the second fills caches and pools. The rest are measured.
+	rounds, unmeasured = 11, 2
+	unlockFor = 50 * time.Millisecond
+	lateAfter = unlockFor + 250*time.Millisecond
 )
 
-// visitor is one presentation.
-type visitor struct {
-	image  string
-	person string // whom the door may admit for it, if anyone
-	calm   bool   // there was no fault at the time
-}
+// crowdSize is how many hands are shown, at least, before the door is left to relock.
+func crowdSize() int { return min(max(*presentations/400, queueLength), 250) }
 
 type soak struct {
 	*site
 	random  *rand.Rand
+	server  *server
+	watch   *watch // of the door
 	archive *doortest.Archive
-	board   *doortest.Board
 	lives   []*life
-	model   string
-	names   []string
+	board   *gpio.Remote
+	changes <-chan gpio.Change
 
-	residents, strangers []visitor
-	revoked              string // a resident
-	command              []byte // a genuine unlock, which has been obeyed
-	calm                 bool
-	files                int
+	models                         [2]string // of the residents, by turns
+	residents, strangers, everyone []visitor
+	command                        []byte // a genuine unlock, which has been obeyed
 
+	// turn is held to present something, and guards what follows and a life's visitors.
+	turn    sync.Mutex
+	revoked string // a resident
+	files   int
+
+	readerTurns, newcomers           int
 	pulses, latePulses, strayUnlocks int
-	heap, resident                   []float64 // bytes, after each crowd
 }
 
 func TestSoak(t *testing.T) {
-	s := &soak{random: rand.New(rand.NewPCG(1, 2)), site: newSite(t, doortest.Keys{
-		"lock.unlock_for": unlockFor.String(), "strangers.delay": "0s", "log.format": "json",
-	})}
-	s.Set(doortest.Keys{"lock.driver": "both"})
-	s.prepare()
-
-	// A kill empties the heap, so the kills come first and the second half of
-	// the run, over which the heap is compared, is one process's.
-	crowds := max((*presentations+crowdSize-1)/crowdSize, 40)
-	kills := []fault{{"kill", s.kill}, {"kill with no disk or broker", s.killWithNowhereToWrite}}
-	lasting := s.lastingFaults()
-	every, met := max(crowds/mostFaults, 2), map[string]int{}
-	for n, turn := 0, 0; n < crowds; n++ {
-		if s.calm = n%every != 0; s.calm {
-			s.crowd()
-		} else {
-			faults := lasting
-			if n < crowds*2/5 {
-				faults = slices.Concat(kills, lasting)
-			}
-			f := faults[turn%len(faults)]
-			f.crowd()
-			met[f.name]++
-			turn++
+	s := newSoak(t)
+	for round := range rounds {
+		began, faults := time.Now(), s.lastingFaults()
+		if round == 0 {
+			faults = slices.Concat(s.kills(), faults, s.kills())
 		}
-		s.heap, s.resident = append(s.heap, s.liveHeap()), append(s.resident, s.memory("RssAnon"))
+		for i, fault := range faults {
+			fault()
+			for s.presented()*rounds*len(faults) < *presentations*(round*len(faults)+i+1) {
+				s.crowd()
+			}
+		}
+		s.rest()
+		if round >= unmeasured {
+			s.watch.read(s.Process().Pid)
+			s.server.watch.read(s.server.process.Pid)
+		}
+		t.Logf("round %d: %d faults in %.0f s; %d presentations so far", round+1, len(faults), time.Since(began).Seconds(), s.presented())
 	}
+	s.judgeServer()
 	s.Stop()
 	s.archive.Await(1, wire.EventStopped, "")
-	t.Logf("faults: %v", met)
 	s.judge()
 }
 
-func (s *soak) prepare() {
+func newSoak(t *testing.T) *soak {
+	s := &soak{random: rand.New(rand.NewPCG(1, 2)), watch: newWatch(t, "door"), site: newSite(t, doortest.Keys{
+		"lock.unlock_for": unlockFor.String(), "strangers.delay": "0s", "log.format": "json",
+	})}
+	s.Programs, s.Env = probedPrograms(t), s.watch.env()
+	s.JoinServer(s.broker)
+	s.Set(doortest.Keys{"lock.driver": "both"})
+	s.server = newServer(t, s.Door)
+	s.archive = s.Archive(s.broker)
+	s.start()
+
+	names := s.drawPeople()
+	s.push(s.models[0], names)
+	for n := range cardholders {
+		s.hire(cardholder(n))
+	}
+	s.server.awaitDoor()
+	s.command = s.RecordUnlock(s.broker)
+	s.awaitWire(gpio.Relay, 0)
+	return s
+}
+
+// drawPeople draws the residents and the strangers, saves the models, and returns the residents' IDs.
+func (s *soak) drawPeople() (names []string) {
 	for n := range residents {
-		s.names = append(s.names, fmt.Sprint("resident", n))
+		names = append(names, fmt.Sprint("resident", n))
 		for shot := range shotsEach {
-			s.residents = append(s.residents, visitor{image: s.draw(n, simdoor.EnrolledShots+shot), person: s.names[n]})
+			s.residents = append(s.residents, visitor{image: s.draw(n, simdoor.EnrolledShots+shot), person: names[n]})
 		}
 	}
 	for n := range strangers {
 		s.strangers = append(s.strangers, visitor{image: s.draw(residents+n, 0)})
 	}
-	gallery, err := simdoor.Enrol(s.t.Context(), s.names...)
-	must(s.t, err)
-	s.model = filepath.Join(s.dir, "site.vein")
-	must(s.t, gallery.Save(s.model))
+	s.everyone = slices.Concat(s.residents, s.strangers)
 
-	s.archive = s.Archive(s.broker)
-	s.start()
-	s.push(s.model, s.names)
-	s.command = s.RecordUnlock(s.broker)
-	s.board.Expect(gpio.Relay, 1)
-	s.board.Expect(gpio.Relay, 0)
+	gallery, err := simdoor.Enrol(s.t.Context(), names...)
+	must(s.t, err)
+	relabelled := model.NewGallery(gallery.Settings())
+	for _, hand := range gallery.Hands() {
+		hand.Label = "left"
+		must(s.t, relabelled.Add(hand))
+	}
+	s.models = [2]string{filepath.Join(s.dir, "one.vein"), filepath.Join(s.dir, "two.vein")}
+	must(s.t, errors.Join(gallery.Save(s.models[0]), relabelled.Save(s.models[1])))
+	return names
 }
 
 // draw saves a shot at half size and uncompressed, so that the soak's time goes
@@ -121,81 +138,40 @@ func (s *soak) draw(person, shot int) string {
 	c := hand.Conditions(shot)
 	c.Width, c.Height = c.Width/2, c.Height/2
 	path := filepath.Join(s.dir, fmt.Sprintf("%d-%d.pgm", person, shot))
-	must(s.t, os.WriteFile(path, fmt.Appendf(nil, "P5 %d %d 255\n%s", c.Width, c.Height, hand.Render(c).Pix), 0o600))
+	must(s.t, os.WriteFile(path, simdoor.PGM(hand.Render(c)), 0o600))
 	return path
 }
 
 func (s *soak) life() *life { return s.lives[len(s.lives)-1] }
 
+func (s *soak) presented() (n int) {
+	for _, l := range s.lives {
+		n += l.presented()
+	}
+	return n
+}
+
 func (s *soak) start() {
-	s.lives = append(s.lives, &life{counts: map[string]int{}})
+	s.lives = append(s.lives, newLife())
 	s.Logs = doortest.Lines(s.life().take)
 	s.Start()
-	s.board = s.Board()
+	s.watchBoard()
 	s.archive.Await(len(s.lives), wire.EventStarted, "")
 }
 
-// crowd shows residents and strangers, mixed, and sees the door lock behind them.
-func (s *soak) crowd() {
-	s.show(s.mixed()...)
+// during shows residents and strangers, mixed, for as long as work takes, and
+// sees the door lock behind them.
+func (s *soak) during(work func()) {
+	s.among(s.everyone, work)
 	s.finish()
 }
 
-func (s *soak) mixed() (visitors []visitor) {
-	for range crowdSize - 1 {
-		pool := s.residents
-		if s.random.IntN(4) == 0 {
-			pool = s.strangers
-		}
-		visitors = append(visitors, pool[s.random.IntN(len(pool))])
-	}
-	// Once the last is refused, no grant is still on its way to the relay.
-	return append(visitors, s.strangers[s.random.IntN(strangers)])
-}
+// crowd is ordinary traffic: many hands, and someone at the reader.
+func (s *soak) crowd() { s.during(s.useReader) }
 
-func (s *soak) show(visitors ...visitor) {
-	for _, v := range visitors {
-		if v.calm = s.calm; v.person == s.revoked {
-			v.person = ""
-		}
-		s.life().shown = append(s.life().shown, v)
-		s.files++
-		hidden := filepath.Join(s.Config.Camera.Path, ".next")
-		must(s.t, os.Link(v.image, hidden))
-		must(s.t, os.Rename(hidden, filepath.Join(s.Config.Camera.Path, fmt.Sprint(s.files, ".pgm"))))
-	}
-}
-
-func (s *soak) awaitDecisions(n int) {
-	brokertest.Eventually(s.t, "the hands are decided on", func() bool { return s.life().count(string(wire.EventIdentify)) >= n })
-}
-
-// finish waits for the decisions, presses the exit button, and times the relock
-// at the board. It returns how often the relay came on before the press.
-func (s *soak) finish() (unlocks int) {
-	s.awaitDecisions(len(s.life().shown))
-	s.clearFolder()
-	s.board.Press()
-	change := s.board.Next()
-	for ; change.Signal != gpio.ExitButton || change.Level == 0; change = s.board.Next() {
-		if change.Signal == gpio.Relay && change.Level == 1 {
-			unlocks++
-		}
-	}
-	relay := s.board.Await(gpio.Relay)
-	if relay.Level == 1 {
-		relay = s.board.Await(gpio.Relay)
-	}
-	if s.pulses++; relay.At-change.At > lateAfter {
-		s.latePulses++
-	}
-	return unlocks
-}
-
-func (s *soak) clearFolder() {
-	shown, err := filepath.Glob(filepath.Join(s.Config.Camera.Path, "*.pgm"))
-	must(s.t, err)
-	for _, path := range shown {
-		must(s.t, os.Remove(path))
-	}
+// rest waits until neither the door nor the server has work left.
+func (s *soak) rest() {
+	s.awaitBroker()
+	s.server.awaitDoor()
+	s.awaitArchived()
 }

@@ -1,0 +1,118 @@
+//go:build long
+
+package soak
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+)
+
+var profiles = flag.String("profiles", "", "save heap and goroutine profiles to this folder after each round")
+
+// probedPrograms builds veind and veinctl with testdata/probe.go, and returns their folder.
+func probedPrograms(t *testing.T) string {
+	dir := t.TempDir()
+	const probe = "test/soak/testdata/probe.go"
+	overlay, err := json.Marshal(struct{ Replace map[string]string }{
+		map[string]string{"cmd/veind/soak_probe.go": probe, "cmd/veinctl/soak_probe.go": probe},
+	})
+	must(t, err)
+	must(t, os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o600))
+	build := exec.Command("go", "build", "-trimpath", "-overlay", filepath.Join(dir, "overlay.json"), "-o", dir, "./cmd/veind", "./cmd/veinctl")
+	build.Dir = "../.."
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("building the programs: %v\n%s", err, out)
+	}
+	return dir
+}
+
+// dirtPackage keeps pictures of the last hands, whose size depends on the hands. They would
+// hide a small leak, so they are counted apart.
+const dirtPackage = "veind/internal/recognise/dirt"
+
+// watch follows what a process holds, with one reading after each round.
+type watch struct {
+	t      *testing.T
+	name   string
+	socket string
+
+	heap, dirt, private, goroutines, descriptors []float64
+}
+
+func newWatch(t *testing.T, name string) *watch {
+	return &watch{t: t, name: name, socket: filepath.Join(t.TempDir(), "probe")}
+}
+
+// env is what the process needs in its environment.
+func (w *watch) env() []string {
+	return []string{"VEIND_SOAK_PROBE=" + w.socket, "GODEBUG=memprofilerate=4096"}
+}
+
+func (w *watch) ask(question string) []byte {
+	conn, err := net.Dial("unix", w.socket)
+	must(w.t, err)
+	defer conn.Close()
+	_, err = fmt.Fprintln(conn, question)
+	must(w.t, err)
+	answer, err := io.ReadAll(conn)
+	must(w.t, err)
+	return answer
+}
+
+// read notes the least of several looks at a process that has no work, since its timers still run.
+func (w *watch) read(pid int) {
+	const looks, apart = 5, 75 * time.Millisecond
+	var heap, dirt, private, goroutines, descriptors [looks]float64
+	for i := range looks {
+		time.Sleep(apart)
+		open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
+		must(w.t, err)
+		_, err = fmt.Sscan(string(w.ask(dirtPackage)), &heap[i], &dirt[i], &goroutines[i])
+		must(w.t, err)
+		heap[i] -= dirt[i]
+		private[i], descriptors[i] = memoryOf(w.t, pid, "RssAnon"), float64(len(open))
+	}
+	w.dirt = append(w.dirt, slices.Min(dirt[:]))
+	w.heap, w.private = append(w.heap, slices.Min(heap[:])), append(w.private, slices.Min(private[:]))
+	w.goroutines, w.descriptors = append(w.goroutines, slices.Min(goroutines[:])), append(w.descriptors, slices.Min(descriptors[:]))
+	if *profiles != "" {
+		must(w.t, os.MkdirAll(*profiles, 0o777))
+		for _, kind := range []string{"heap", "goroutine"} {
+			must(w.t, os.WriteFile(filepath.Join(*profiles, fmt.Sprint(w.name, len(w.heap), ".", kind)), w.ask(kind), 0o666))
+		}
+	}
+}
+
+func (w *watch) judge() {
+	w.t.Helper()
+	for _, gauge := range []struct {
+		name     string
+		readings []float64
+		limit    limit
+		unit     float64
+	}{
+		{"live heap, KB", w.heap, heapLimit, 1e3},
+		{"pictures of dirt, KB", w.dirt, pictureLimit, 1e3},
+		{"private memory, KB", w.private, privateLimit, 1e3},
+		{"goroutines", w.goroutines, countLimit, 1},
+		{"descriptors", w.descriptors, countLimit, 1},
+	} {
+		if slices.Max(gauge.readings) == 0 {
+			continue
+		}
+		shown := slices.Clone(gauge.readings)
+		for i := range shown {
+			shown[i] /= gauge.unit
+		}
+		require(w.t, !gauge.limit.leaks(gauge.readings), "the %s's %s: %.0f", w.name, gauge.name, shown)
+	}
+}
