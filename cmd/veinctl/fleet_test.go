@@ -73,16 +73,12 @@ func setUpFleet(env *testscript.Env, programs string) error {
 	t := env.T().(testing.TB)
 	s := &fleetScript{t: t, programs: programs, doors: map[string]*doortest.Door{}}
 	s.broker = fleettest.StartBroker(t, filepath.Join(env.WorkDir, "fleet"))
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
 	env.Values["fleet"] = s
 	env.Setenv("PATH", programs+string(os.PathListSeparator)+env.Getenv("PATH"))
 	env.Setenv("BROKER", s.broker.URL())
-	env.Setenv("SERVER", "http://"+free.Addr().String())
+	env.Setenv("SERVER", "http://"+doortest.FreeAddress(t))
 	env.Setenv("GORACE", "atexit_sleep_ms=0")
-	return free.Close()
+	return nil
 }
 
 func (s *fleetScript) workBroker(args []string) {
@@ -125,7 +121,7 @@ func (s *fleetScript) showHand(args []string) {
 	last := func() string { return door.Ctl("events", "--type", "identify", "--last", "1", "--json") }
 	before := last()
 	const unusedShot = 9
-	door.Show(simdoor.Hand(s.number(args[1])).Shot(unusedShot))
+	door.Show(doortest.Shot(s.number(args[1]), unusedShot))
 	brokertest.Eventually(s.t, "a decision", func() bool { return last() != before })
 	var event wire.Event
 	s.ts.Check(json.Unmarshal([]byte(last()), &event))
@@ -133,7 +129,7 @@ func (s *fleetScript) showHand(args []string) {
 }
 
 func (s *fleetScript) runShowing(args []string) {
-	door, hand := s.doors[args[0]], simdoor.Hand(s.number(args[1]))
+	door, person := s.doors[args[0]], s.number(args[1])
 	cmd := exec.CommandContext(s.t.Context(), filepath.Join(s.programs, "veinctl"), args[2:]...)
 	cmd.Dir, cmd.Stdout = s.ts.MkAbs("."), s.ts.Stdout()
 	prompts, err := cmd.StderrPipe()
@@ -143,7 +139,7 @@ func (s *fleetScript) runShowing(args []string) {
 	for lines := bufio.NewScanner(prompts); lines.Scan(); {
 		fmt.Fprintln(s.ts.Stderr(), lines.Text())
 		if strings.HasPrefix(lines.Text(), fmt.Sprintf("[%d/", shown+1)) {
-			door.Show(hand.Shot(shown))
+			door.Show(doortest.Shot(person, shown))
 			shown++
 		}
 	}

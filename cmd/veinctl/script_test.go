@@ -12,7 +12,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -169,16 +168,11 @@ func (s *script) show(args []string) {
 	s.Check(err)
 }
 
-// shots holds a func() vein.Frame for each person and shot, which all scripts share.
-var shots sync.Map
-
 func (s *script) present(hand string) {
 	frame := vein.NewFrame(320, 240)
 	if person, err := strconv.Atoi(hand); err == nil {
 		s.shots[person]++
-		n := s.shots[person]
-		shot, _ := shots.LoadOrStore([2]int{person, n}, sync.OnceValue(func() vein.Frame { return simdoor.Hand(person).Shot(n) }))
-		frame = shot.(func() vein.Frame)()
+		frame = doortest.Shot(person, s.shots[person])
 	}
 	s.Check(s.rig.Show(frame))
 }

@@ -84,11 +84,13 @@ func (p *Peer) Send(topic, payload string, retained bool) {
 	}
 }
 
-// Eventually fails the test unless the condition comes true.
+// Eventually fails the test unless the condition comes true. It asks less often as
+// time passes, since asking may cost more than what is awaited.
 func Eventually(t testing.TB, what string, condition func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !condition(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
+	const shortest, longest = 5 * time.Millisecond, 200 * time.Millisecond
+	for began := time.Now(); !condition(); time.Sleep(min(shortest+time.Since(began)/8, longest)) {
+		if time.Since(began) > Patience {
 			t.Fatalf("gave up waiting until %s", what)
 		}
 	}

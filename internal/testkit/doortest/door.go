@@ -23,6 +23,7 @@ import (
 	"veind/config"
 	"veind/internal/demo/simdoor"
 	"veind/internal/testkit/brokertest"
+	"veind/model"
 	"veind/vein"
 )
 
@@ -57,7 +58,10 @@ type Door struct {
 	exited  <-chan struct{}
 }
 
-var doors atomic.Int64
+var (
+	doors     atomic.Int64
+	galleries memo[string, *model.Gallery]
+)
 
 // New lays out the door hq/front. When the test ends its daemon is killed, and
 // if the test failed, its log is shown.
@@ -89,7 +93,9 @@ func (d *Door) Set(keys Keys) {
 // Enrol gives the door a model.path in which rig.Hand(n) is the nth of people.
 func (d *Door) Enrol(people ...string) *Door {
 	d.t.Helper()
-	gallery, err := simdoor.Enrol(context.Background(), people...)
+	gallery, err := galleries.get(strings.Join(people, "\n"), func() (*model.Gallery, error) {
+		return simdoor.Enrol(context.Background(), people...)
+	})
 	d.must(err)
 	d.Set(Keys{"model.path": "site.vein"})
 	d.must(gallery.Save(d.Config.Model.Path))
@@ -223,7 +229,7 @@ func (d *Door) Show(frame vein.Frame) {
 // Present shows a fresh shot of the nth generated person, enrolled or not.
 func (d *Door) Present(n int) {
 	d.t.Helper()
-	d.Show(simdoor.Hand(n).Shot(simdoor.EnrolledShots))
+	d.Show(Shot(n, simdoor.EnrolledShots))
 }
 
 // Command returns a run of veind or veinctl that uses this door's configuration.
