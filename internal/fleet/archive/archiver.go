@@ -188,7 +188,9 @@ func (a *Archiver) flush(ctx context.Context, over int) error {
 			return err
 		}
 		a.mu.Lock()
-		a.pending = a.pending[len(chunk):]
+		if a.pending = a.pending[len(chunk):]; len(a.pending) == 0 {
+			a.pending = nil // or the stored events would stay in memory, behind it
+		}
 		a.filled += filled
 		a.mu.Unlock()
 	}
