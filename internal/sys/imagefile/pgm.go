@@ -2,6 +2,7 @@ package imagefile
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"image"
@@ -86,8 +87,14 @@ func decodePGM(r io.Reader) (image.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A white level of 65535 says nothing about the bits in use, so those
-	// samples stay wide. The buffer grows with what the file really holds.
+	// The buffers grow with what the file really holds.
+	bounds := image.Rect(0, 0, p.width, p.height)
+	if !p.plain && p.white == math.MaxUint8 {
+		var pix bytes.Buffer
+		_, err := io.CopyN(&pix, p, int64(p.width)*int64(p.height))
+		return &image.Gray{Pix: pix.Bytes(), Stride: p.width, Rect: bounds}, err
+	}
+	// A white level of 65535 says nothing about the bits in use, so those samples stay wide.
 	wide := p.white == math.MaxUint16
 	var pix []uint8
 	for range p.width * p.height {
@@ -105,7 +112,6 @@ func decodePGM(r io.Reader) (image.Image, error) {
 			pix = append(pix, uint8(sample<<8/(p.white+1)))
 		}
 	}
-	bounds := image.Rect(0, 0, p.width, p.height)
 	if wide {
 		return &image.Gray16{Pix: pix, Stride: 2 * p.width, Rect: bounds}, nil
 	}
