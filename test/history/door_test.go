@@ -130,7 +130,7 @@ func (d *door) noteWhoEnters() {
 
 // offers returns the enrolments that a collection would find at the door.
 func (d *door) offers() (offers []*enrolment) {
-	for _, person := range d.store.People() {
+	for person := range d.store.People() {
 		for _, hand := range person.Local {
 			offers = append(offers, d.enrolments[hand.Fingerprint()])
 		}

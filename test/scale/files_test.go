@@ -45,7 +45,7 @@ func writeFiles(b *testing.B, people int) files {
 	staff := csv(rows)
 	for name, text := range map[string]string{
 		"passphrase": "correct horse battery staple\n", "groups.toml": definitions, "rules.toml": string(rules),
-		"staff.csv": staff, "half.csv": csv(rows[:1+people/2]), "renamed.csv": strings.Replace(staff, "Sample", "Renamed", 1),
+		"staff.csv": staff, "fewer.csv": csv(rows[:1+people*9/10]), "renamed.csv": strings.Replace(staff, "Sample", "Renamed", 1),
 	} {
 		fleettest.Must(b, os.WriteFile(f.path(name), []byte(text), 0o600))
 	}

@@ -199,7 +199,7 @@ func describe(r *Store) string {
 	var text strings.Builder
 	status := r.Status()
 	fmt.Fprintln(&text, status.Version, status.Lockdown, status.HasRules, status.Fault, admitted(r))
-	for _, entry := range r.People() {
+	for entry := range r.People() {
 		fmt.Fprintln(&text, entry.ID, entry.Details, entry.Removed, entry.Revoked, len(entry.Hands), len(entry.Local))
 	}
 	return text.String()

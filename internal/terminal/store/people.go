@@ -24,11 +24,8 @@ type Entry struct {
 	Hands, Local []model.Hand
 }
 
-// People returns everyone who has a hand, details, a removal or a lost file, by ID.
-func (s *Store) People() []Entry { return slices.Collect(s.EachPerson()) }
-
-// EachPerson yields what People returns, without holding it all.
-func (s *Store) EachPerson() iter.Seq[Entry] {
+// People yields everyone who has a hand, details, a removal or a lost file, by ID.
+func (s *Store) People() iter.Seq[Entry] {
 	v, d := s.service.Load(), s.denylist.now()
 	return func(yield func(Entry) bool) {
 		hands := v.gallery.Hands()

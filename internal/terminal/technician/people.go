@@ -75,7 +75,7 @@ func (h handlers) describe(id string) control.Person {
 
 func (h handlers) listPeople(*socket.Call, control.None) ([]control.Person, error) {
 	people, describe := []control.Person{}, h.describer()
-	for entry := range h.Store.EachPerson() {
+	for entry := range h.Store.People() {
 		people = append(people, describe(entry))
 	}
 	return people, nil
@@ -230,7 +230,7 @@ func (h handlers) setRules(call *socket.Call, rules *access.Rules) ([]control.Pe
 // keptOut returns those who have a hand or a card, and whom the rules keep out for good.
 func (h handlers) keptOut() []control.Person {
 	people, describe := []control.Person{}, h.describer()
-	for entry := range h.Store.EachPerson() {
+	for entry := range h.Store.People() {
 		p := describe(entry)
 		if len(p.Hands)+len(p.Cards) > 0 && slices.Contains([]access.Reason{access.Unlisted, access.WrongDoor, access.Expired}, p.Denied) {
 			people = append(people, p)
