@@ -1,4 +1,3 @@
-// Package soak holds the long runs against a real daemon in a real fleet, all
-// on loopback: the soak itself, and the daemon's memory at 10,000 hands. They
-// are tests behind the build tag long.
+// Package soak holds the long run of a real daemon and its fleet's server, on
+// loopback, among faults. It is a test behind the build tag long.
 package soak

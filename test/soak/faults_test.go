@@ -29,7 +29,10 @@ func (s *soak) replaceModel() {
 	s.during(func() { s.Ctl("fleet", "release", "--model", s.models[0], "--push", "--wait", "--timeout", "2m") })
 }
 
-func (s *soak) browse() { s.during(s.server.browse) }
+func (s *soak) browse() {
+	s.during(s.server.browse)
+	s.during(s.scrape)
+}
 
 func (s *soak) kill() {
 	s.among(s.everyone, func() {})

@@ -3,13 +3,10 @@
 package soak
 
 import (
-	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -39,33 +36,19 @@ func (s *site) push(model string, people []string) {
 	s.Ctl("fleet", "release", "--model", model, "--roster", roster, "--push", "--wait", "--timeout", "2m")
 }
 
-// liveHeap returns the bytes that the daemon's last collection found in use.
-func (s *site) liveHeap() float64 {
-	answer, err := http.Get("http://" + s.Config.Metrics.Listen + "/metrics")
+// scrape reads the door's metrics, as Prometheus would.
+func (s *site) scrape() {
+	request, err := http.NewRequestWithContext(s.t.Context(), http.MethodGet, "http://"+s.Config.Metrics.Listen+"/metrics", nil)
+	must(s.t, err)
+	request.Close = true // an idle connection would count as the door's
+	answer, err := http.DefaultClient.Do(request)
 	must(s.t, err)
 	defer answer.Body.Close()
 	text, err := io.ReadAll(answer.Body)
 	must(s.t, err)
-	return figure(s.t, text, "go_gc_heap_live_bytes")
-}
-
-func (s *site) memory(name string) float64 { return memoryOf(s.t, s.Process().Pid, name) }
-
-// memoryOf returns a line of a process's /proc status, such as VmRSS, in bytes.
-func memoryOf(t *testing.T, pid int, name string) float64 {
-	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	must(t, err)
-	return 1024 * figure(t, text, name+":")
-}
-
-func figure(t *testing.T, text []byte, name string) float64 {
-	found := regexp.MustCompile(`(?m)^` + name + `\s+(\S+)`).FindSubmatch(text)
-	if found == nil {
-		t.Fatalf("the process does not give %s", name)
+	if !strings.Contains(string(text), "veind_decisions_total") {
+		s.t.Errorf("the metrics count no decisions:\n%s", text)
 	}
-	figure, err := strconv.ParseFloat(string(found[1]), 64)
-	must(t, err)
-	return figure
 }
 
 func must(t *testing.T, err error) {

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 )
@@ -79,7 +80,7 @@ func (w *watch) read(pid int) {
 		_, err = fmt.Sscan(string(w.ask(dirtPackage)), &heap[i], &dirt[i], &goroutines[i])
 		must(w.t, err)
 		heap[i] -= dirt[i]
-		private[i], descriptors[i] = memoryOf(w.t, pid, "RssAnon"), float64(len(open))
+		private[i], descriptors[i] = w.privateBytes(pid), float64(len(open))
 	}
 	w.dirt = append(w.dirt, slices.Min(dirt[:]))
 	w.heap, w.private = append(w.heap, slices.Min(heap[:])), append(w.private, slices.Min(private[:]))
@@ -90,6 +91,16 @@ func (w *watch) read(pid int) {
 			must(w.t, os.WriteFile(filepath.Join(*profiles, fmt.Sprint(w.name, len(w.heap), ".", kind)), w.ask(kind), 0o666))
 		}
 	}
+}
+
+func (w *watch) privateBytes(pid int) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	must(w.t, err)
+	_, figure, _ := strings.Cut(string(status), "RssAnon:")
+	var kibibytes float64
+	_, err = fmt.Sscan(figure, &kibibytes)
+	must(w.t, err)
+	return 1024 * kibibytes
 }
 
 func (w *watch) judge() {
