@@ -98,34 +98,3 @@ func (g *grid) smooth(out *grid) {
 		}
 	}
 }
-
-// darknessOf is minus the logarithm of every eighth of a grey level. Dirt takes a
-// share of the light, so it adds the same darkness to a pale hand and a dim one.
-var darknessOf = func() (table [255*8 + 1]float32) {
-	for i := range table {
-		table[i] = -float32(math.Log(max(float64(i)/8, 1)))
-	}
-	return table
-}()
-
-// darkness returns the darkness of each cell of a frame.
-func darkness(frame vein.Frame, area image.Rectangle) grid {
-	g, cell := newGrid(area), sensorOf(frame).cell()
-	sums, eighths := make([]int32, g.Width), 8/float32(cell*cell)
-	for y := range g.Height {
-		clear(sums)
-		for row := range cell {
-			for col := range cell {
-				pixels := frame.Pix[((area.Min.Y+y)*cell+row)*frame.Width+area.Min.X*cell+col:]
-				for x := range sums {
-					sums[x] += int32(pixels[x*cell])
-				}
-			}
-		}
-		into := g.Row(y)
-		for x, sum := range sums {
-			into[x] = darknessOf[int(float32(sum)*eighths)]
-		}
-	}
-	return g
-}

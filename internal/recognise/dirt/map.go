@@ -25,6 +25,7 @@ type run struct {
 type spot struct {
 	x, y, tile int32
 	curve      float32
+	count      float32 // how many such cells it stands for
 }
 
 // newMap returns the map of the cells that are not zero, or nil if there is none.
@@ -52,18 +53,38 @@ func newMap(s sensor, dark grid) *Map {
 			last = &m.runs[len(m.runs)-1]
 		}
 		values, last.dark = append(values, dark.Pix[i]), last.dark[:len(last.dark)+1]
-		if c := curve(&padded, at.X, at.Y); abs(c) >= faint {
-			m.spots = append(m.spots, spot{int32(at.X), int32(at.Y), int32(tile), c})
+		if c := curve(padded.at, at.X, at.Y); abs(c) >= faint {
+			m.spots = append(m.spots, spot{int32(at.X), int32(at.Y), int32(tile), c, 1})
 		}
 	}
+	m.thinSpots()
 	return m
+}
+
+// thinSpots keeps an even sample of the spots of each tile that has more than its fit needs.
+func (m *Map) thinSpots() {
+	const most = 40
+	counts, passed := make([]int, m.tiles()), make([]int, m.tiles())
+	for _, s := range m.spots {
+		counts[s.tile]++
+	}
+	var kept []spot
+	for _, s := range m.spots {
+		count := counts[s.tile]
+		if passed[s.tile]*most%count < most {
+			s.count = max(1, float32(count)/most)
+			kept = append(kept, s)
+		}
+		passed[s.tile]++
+	}
+	m.spots = kept
 }
 
 // reach is how far, in cells, the neighbours lie that curve compares a cell with.
 const reach = 3
 
-func curve(g *grid, x, y int) float32 {
-	return g.at(x, y) - (g.at(x-reach, y)+g.at(x+reach, y)+g.at(x, y-reach)+g.at(x, y+reach))/4
+func curve(at func(x, y int) float32, x, y int) float32 {
+	return at(x, y) - (at(x-reach, y)+at(x+reach, y)+at(x, y-reach)+at(x, y+reach))/4
 }
 
 // tileSide is the side, in cells, of the parts of the window that may be wiped apart.
@@ -104,7 +125,7 @@ func (m *Map) subtractFrom(views []*View) (*Map, []*View) {
 	shown := make([]float32, m.tiles())
 	for k, v := range views {
 		v.detail.unpack(&detail)
-		shares := m.shares(&detail)
+		shares := m.shares(detail.at)
 		m.addTo(&detail, func(tile int) float32 { return -shares[tile] })
 		for tile, share := range shares {
 			if k < recent && share > shown[tile] {

@@ -1,7 +1,9 @@
 package dirt
 
 import (
+	"math"
 	"slices"
+	"sync"
 
 	"veind/internal/sys/raster"
 	"veind/vein"
@@ -11,7 +13,7 @@ import (
 type fit struct{ product, weight float32 }
 
 // shares returns, for each tile, how much of its dirt a frame shows.
-func (m *Map) shares(dark *grid) []float32 {
+func (m *Map) shares(dark func(x, y int) float32) []float32 {
 	const (
 		doubt   = 0.02 // the weight of about one plain speck
 		outlier = 0.08 // of darkness; keeps the hand's edge from counting as dirt
@@ -21,7 +23,7 @@ func (m *Map) shares(dark *grid) []float32 {
 	for _, s := range m.spots {
 		if seen := curve(dark, int(s.x), int(s.y)); known(seen) {
 			limit := outlier + 2*abs(s.curve)
-			product, weight := raster.Clamp(seen, -limit, limit)*s.curve, s.curve*s.curve
+			product, weight := raster.Clamp(seen, -limit, limit)*s.curve*s.count, s.curve*s.curve*s.count
 			tile := &tiles[s.tile]
 			tile.product, tile.weight = tile.product+product, tile.weight+weight
 			whole.product, whole.weight = whole.product+product, whole.weight+weight
@@ -49,16 +51,16 @@ func (m *Map) Remove(frame vein.Frame) vein.Frame {
 	if m == nil || m.sensor != sensorOf(frame) {
 		return frame
 	}
-	dark := darkness(frame, m.area.Inset(-reach).Intersect(m.sensor.cells()))
-	hideBackground(dark)
-	shares := m.shares(&dark)
+	dark := newCellReader(frame)
+	dark.hideBackground(m.area.Inset(-reach).Intersect(dark.cells))
+	shares := m.shares(dark.at)
 	if slices.Max(shares) == 0 {
 		return frame
 	}
 	frame.Pix = slices.Clone(frame.Pix)
 	for _, r := range m.runs {
 		if share := shares[r.tile]; share != 0 {
-			r.remove(frame, m.sensor.cell(), share)
+			r.remove(frame, dark.cell, share)
 		}
 	}
 	return frame
@@ -66,35 +68,47 @@ func (m *Map) Remove(frame vein.Frame) vein.Frame {
 
 // remove gives back the light that a share of the run's dirt took from cells of so many pixels a side.
 func (r run) remove(frame vein.Frame, cell int, share float32) {
-	gains := make([]float32, len(r.dark), tileSide)
-	for i, dark := range r.dark {
-		gains[i] = exp(share * dark)
+	table, pixels := gains(), frame.Pix[(r.y*frame.Width+r.x)*cell:]
+	if cell == 2 { // the commonest size, and much quicker written out
+		upper, lower := pixels[:2*len(r.dark)], pixels[frame.Width:][:2*len(r.dark)]
+		for x := 1; x < len(upper); x += 2 {
+			to := table.without(share * r.dark[x/2])
+			upper[x-1], upper[x], lower[x-1], lower[x] = to[upper[x-1]], to[upper[x]], to[lower[x-1]], to[lower[x]]
+		}
+		return
 	}
-	for row := range cell {
-		for col := range cell {
-			pixels := frame.Pix[(r.y*cell+row)*frame.Width+r.x*cell+col:]
-			for i, gain := range gains {
-				pixels[i*cell] = raster.Level(gain * float32(pixels[i*cell]))
+	for x, dark := range r.dark {
+		to := table.without(share * dark)
+		for row := range cell {
+			part := pixels[row*frame.Width+x*cell:][:cell]
+			for i, level := range part {
+				part[i] = to[level]
 			}
 		}
 	}
 }
 
-// exp is within 0.1% of math.Exp from -0.5 to 0.5, and much quicker.
-func exp(x float32) float32 { return 1 + x*(1+x*(1./2+x*(1./6+x/24))) }
+const (
+	// gainSteps is how many steps make a darkness of 1. One is at most a grey level.
+	gainSteps = 256
+	// noGain is the step of no darkness. The table reaches from -0.5 to 1.5, which takes 78% of the light.
+	noGain = gainSteps / 2
+)
 
-// hideBackground makes the cells unknown that are too dim beside the rest to show dirt.
-func hideBackground(dark grid) {
-	const dimmer, stride = 1.1, 37 // a third of the light; cells between samples
-	samples := make([]float32, 0, len(dark.Pix)/stride+1)
-	for i := 0; i < len(dark.Pix); i += stride {
-		samples = append(samples, dark.Pix[i])
-	}
-	slices.Sort(samples)
-	limit := samples[len(samples)/8] + dimmer
-	for i, value := range dark.Pix {
-		if value > limit {
-			dark.Pix[i] = unknown
+// gainTable holds, for each step of darkness, what every grey level would be without it.
+type gainTable [2 * gainSteps][256]uint8
+
+var gains = sync.OnceValue(func() *gainTable {
+	t := new(gainTable)
+	for step := range t {
+		gain := float32(math.Exp(float64(step-noGain) / gainSteps))
+		for level := range t[step] {
+			t[step][level] = raster.Level(gain * float32(level))
 		}
 	}
+	return t
+})
+
+func (t *gainTable) without(dark float32) *[256]uint8 {
+	return &t[min(max(int(dark*gainSteps+(noGain+0.5)), 0), len(t)-1)]
 }
