@@ -159,7 +159,7 @@ func cutOut(shapes []outline, end limbEnd) outline {
 	for last-first < len(shape)-1 && onHand(first) {
 		first--
 	}
-	var piece outline
+	piece := make(outline, 0, last-first+1)
 	for i := first; i <= last; i++ {
 		piece = append(piece, shape.at(i))
 	}

@@ -67,6 +67,9 @@ func (f *limbFinder) scan(radius float64) {
 	for y := border; y < size.Y-border; y += stride {
 		for x := border; x < size.X-border; x += stride {
 			at := image.Pt(x, y)
+			if f.brightOnTwoSides(at, &ring, darker*float64(f.smooth.pixel(at.Add(disc[0])))) {
+				continue
+			}
 			level, sum := uint8(white-1), 0
 			for _, offset := range disc {
 				v := f.smooth.pixel(at.Add(offset))
@@ -83,6 +86,21 @@ func (f *limbFinder) scan(radius float64) {
 	}
 }
 
+// armWidth is how many samples of a ring an arm may cover.
+const armWidth = 3
+
+// brightOnTwoSides is a quick test that rules most places out: it reports whether
+// two samples of a ring reach a level, and lie too far apart to be one arm.
+func (f *limbFinder) brightOnTwoSides(centre image.Point, ring *[len(compass)]image.Point, level float64) bool {
+	var bright int
+	for i := 0; i < len(ring); i += armWidth {
+		if float64(f.smooth.pixel(centre.Add(ring[i]))) >= level {
+			bright++
+		}
+	}
+	return bright > 1
+}
+
 // compass is twelve unit directions, evenly spaced.
 var compass = func() (directions [12]Point) {
 	for i := range directions {
@@ -95,7 +113,7 @@ var compass = func() (directions [12]Point) {
 // surroundings leaves out of a ring the arc that is most likely an arm. It
 // returns the brightest level of the rest, and the direction of that arc.
 func (f *limbFinder) surroundings(centre image.Point, ring *[len(compass)]image.Point) (level float64, arm Point) {
-	const n, armWidth = len(ring), 3 // samples
+	const n = len(ring)
 	var levels [2 * n]uint8
 	for i, offset := range ring {
 		levels[i] = f.smooth.pixel(centre.Add(offset))
