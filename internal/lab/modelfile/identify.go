@@ -62,7 +62,8 @@ func Identify(ctx context.Context, path string, images []string, falseAccept flo
 		}
 		if answer.Err == nil {
 			start := time.Now()
-			answer.Result = recogniser.Identify(gallery, window.Remove(answer.frame), falseAccept)
+			window.RemoveInPlace(answer.frame)
+			answer.Result = recogniser.Identify(gallery, answer.frame, falseAccept)
 			answer.Took = time.Since(start)
 		}
 		if err := report(answer); err != nil {

@@ -97,6 +97,30 @@ func TestOnlyDirtThatAFrameShowsIsRemoved(t *testing.T) {
 	}
 }
 
+func TestKnownDirtIsRemovedAtEverySizeOfCell(t *testing.T) {
+	const level = 150
+	for cell := 1; cell <= 3; cell++ {
+		s := sensor{width * cell, height * cell}
+		dark, frame := newGrid(s.cells()), vein.NewFrame(s.width, s.height)
+		for i, at := range dark.points() {
+			if at.X%7 < 2 && at.Y%7 < 2 { // so dense that each tile's spots are thinned
+				dark.Pix[i] = 0.2
+			}
+		}
+		for i := range frame.Pix {
+			frame.Pix[i] = uint8(math.Round(level * math.Exp(-float64(dark.at(i%s.width/cell, i/s.width/cell)))))
+		}
+		m := newMap(s, dark)
+		copied := m.Remove(frame)
+		if slices.Min(copied.Pix) != level || slices.Max(copied.Pix) != level || slices.Min(frame.Pix) == level {
+			t.Errorf("cells of %d: the copy has levels from %d to %d, and the frame from %d", cell, slices.Min(copied.Pix), slices.Max(copied.Pix), slices.Min(frame.Pix))
+		}
+		if m.RemoveInPlace(frame); !bytes.Equal(frame.Pix, copied.Pix) {
+			t.Errorf("cells of %d: another result in place", cell)
+		}
+	}
+}
+
 func TestAHandOnARestKeepsItsVeins(t *testing.T) {
 	c := synth.Steady(vein.Fist)
 	c.Width, c.Height = width, height

@@ -48,22 +48,40 @@ func snap(share float32) float32 {
 // Remove returns the frame without as much of the dirt as it shows. A frame from
 // a window that has been wiped, or from another camera, comes back as it is.
 func (m *Map) Remove(frame vein.Frame) vein.Frame {
+	if shares := m.sharesIn(frame); shares != nil {
+		frame.Pix = slices.Clone(frame.Pix)
+		m.removeShares(frame, shares)
+	}
+	return frame
+}
+
+// RemoveInPlace is Remove without the copy, for a frame that is not needed as it came.
+func (m *Map) RemoveInPlace(frame vein.Frame) {
+	if shares := m.sharesIn(frame); shares != nil {
+		m.removeShares(frame, shares)
+	}
+}
+
+// sharesIn returns the shares of a frame, or nil if it shows none of the dirt.
+func (m *Map) sharesIn(frame vein.Frame) []float32 {
 	if m == nil || m.sensor != sensorOf(frame) {
-		return frame
+		return nil
 	}
 	dark := newCellReader(frame)
 	dark.hideBackground(m.area.Inset(-reach).Intersect(dark.cells))
-	shares := m.shares(dark.at)
-	if slices.Max(shares) == 0 {
-		return frame
+	if shares := m.shares(dark.at); slices.Max(shares) > 0 {
+		return shares
 	}
-	frame.Pix = slices.Clone(frame.Pix)
+	return nil
+}
+
+func (m *Map) removeShares(frame vein.Frame, shares []float32) {
+	cell := m.sensor.cell()
 	for _, r := range m.runs {
 		if share := shares[r.tile]; share != 0 {
-			r.remove(frame, dark.cell, share)
+			r.remove(frame, cell, share)
 		}
 	}
-	return frame
 }
 
 // remove gives back the light that a share of the run's dirt took from cells of so many pixels a side.
