@@ -85,11 +85,12 @@ func (a *aligner) fit(d *Detail, scale float32, mayBend bool) float32 {
 	a.fitUnder(best, scale)
 	down, across := a.bestShift()
 	a.warp.setAffine(best, down, across)
-	fit := scale*a.correlate(g) - best.cost()
+	correlation := a.correlate(g)
+	fit := scale*correlation - best.cost()
 	if !mayBend || fit < leastToBend || fit > mostToBend {
 		return fit
 	}
-	return max(fit, scale*a.bend(g)-best.cost()-bendCost)
+	return max(fit, scale*a.bend(g, correlation, bendCost/scale)-best.cost()-bendCost)
 }
 
 // bestShift returns where sums is largest.

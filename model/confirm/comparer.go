@@ -34,8 +34,14 @@ func (c *Comparer) SetProbe(t *Template) {
 // CoarseScore is a rough likeness of the probe and t, at a tenth of the cost of Score.
 // It serves to pick, for one probe, the templates worth scoring.
 func (c *Comparer) CoarseScore(t *Template) float32 {
-	g := &c.other.value
-	t.unpack(g)
+	t.unpack(&c.other.value)
+	return c.coarseScore(&c.other.value)
+}
+
+// CoarseScoreDetail is a like measure for a template that is already whitened.
+func (c *Comparer) CoarseScoreDetail(d *Detail) float32 { return c.coarseScore(&d.plain) }
+
+func (c *Comparer) coarseScore(g *grid) float32 {
 	var tile [tileSide][tileSide]float32
 	kernel.Correlate(&tile, g[:], cols, c.bordered[:], cols+tileSide, 1)
 	var most float32

@@ -23,6 +23,8 @@ const (
 // grid is a value for every cell, row after row.
 type grid [cells]float32
 
+func (g *grid) row(y int) *[cols]float32 { return (*[cols]float32)(g[y*cols:]) }
+
 // Template is a pattern as it is stored: four bits a cell, the even cell in the
 // low half of each byte. Code 0 is skin that was not seen, and codes 1 to 15
 // are even steps from -1 to 1.

@@ -20,25 +20,30 @@ func (w *Warp) At(row, col int) (down, across float32) {
 func (w *Warp) setAffine(s strain, down, across int) {
 	const step = strainStep / blockSide // pixels for each cell from the middle
 	for row := range rows {
-		y := step * (float32(row) - (rows-1)/2.)
-		for col := range cols {
-			x := step * (float32(col) - (cols-1)/2.)
-			w.down[row*cols+col] = float32(down) + float32(s[0])*y + float32(s[1])*x
-			w.across[row*cols+col] = float32(across) + float32(s[2])*y + float32(s[3])*x
-		}
+		y, x := step*(float32(row)-(rows-1)/2.), float32(-step*(cols-1)/2.)
+		ramp(w.down.row(row), float32(down)+float32(s[0])*y+float32(s[1])*x, float32(s[1])*step)
+		ramp(w.across.row(row), float32(across)+float32(s[2])*y+float32(s[3])*x, float32(s[3])*step)
+	}
+}
+
+func ramp(row *[cols]float32, value, step float32) {
+	for col := range row {
+		row[col] = value
+		value += step
 	}
 }
 
 // correlate returns the product of g and the warped probe, which it leaves in a.warped.
 func (a *aligner) correlate(g *grid) float32 {
 	for row := range rows {
-		for col := range cols {
-			i := row*cols + col
-			y, x := float32(2*row+reach)+a.warp.down[i], float32(2*col+reach)+a.warp.across[i]
-			a.warped[i] = 0
-			if y >= 0 && x >= 0 && y < wideRows-1 && x < wideCols-1 {
-				a.warped[i] = sample(a.probe[:], wideCols, y, x)
+		warped, down, across := a.warped.row(row), a.warp.down.row(row), a.warp.across.row(row)
+		top, left := float32(2*row+reach), float32(reach)
+		for col := range warped {
+			var value float32
+			if y, x := top+down[col], left+across[col]; y >= 0 && x >= 0 && y < wideRows-1 && x < wideCols-1 {
+				value = sample(a.probe[:], wideCols, y, x)
 			}
+			warped[col], left = value, left+2
 		}
 	}
 	return kernel.Dot(a.warped[:], g[:])
@@ -59,12 +64,17 @@ const (
 
 var stiffening = newBlur(bendBlur)
 
-// bend lets the warp curve smoothly, by gradient ascent, and returns the new correlation.
-func (a *aligner) bend(g *grid) (correlation float32) {
-	for range bendSteps {
+// bend lets the warp curve smoothly, by gradient ascent from a correlation, and returns the new one.
+// The steps gain less and less, so it gives up once the last gain, kept up, would not add what is needed.
+func (a *aligner) bend(g *grid, correlation, needed float32) float32 {
+	goal := correlation + needed
+	for left := bendSteps - 1; left >= 0; left-- {
 		a.pull(&a.warp.down, g, cols)
 		a.pull(&a.warp.across, g, 1)
-		correlation = a.correlate(g)
+		before := correlation
+		if correlation = a.correlate(g); correlation+float32(left)*(correlation-before) < goal {
+			break
+		}
 	}
 	return correlation
 }
@@ -83,8 +93,8 @@ func (a *aligner) pull(offsets, g *grid, next int) {
 func sample(image []float32, stride int, y, x float32) float32 {
 	row, col := int(y), int(x)
 	y, x = y-float32(row), x-float32(col)
-	upper, lower := (*[2]float32)(image[row*stride+col:]), (*[2]float32)(image[(row+1)*stride+col:])
-	top, bottom := upper[0]+x*(upper[1]-upper[0]), lower[0]+x*(lower[1]-lower[0])
+	p := image[row*stride+col:][:stride+2]
+	top, bottom := p[0]+x*(p[1]-p[0]), p[stride]+x*(p[stride+1]-p[stride])
 	return top + y*(bottom-top)
 }
 
