@@ -13,6 +13,8 @@ import (
 const (
 	// cohortSize is the most hands in a cohort.
 	cohortSize = 16
+	// leastCompared is how many members, those most like a probe, must show that it is not like everybody.
+	leastCompared = 3
 	// cohortPrior is how many typical scores are mixed with a cohort's, so that a small one counts for less.
 	cohortPrior = 4
 	// cohortWeight scales the mean of the probe's and the hand's usual scores. At 1 it would
@@ -130,27 +132,47 @@ func distributionOf(scores []float64) distribution {
 	return distribution{sum / n, math.Sqrt(max(0, squares-sum*sum/n) / (n - 1))}
 }
 
-// usualScore returns the mean score of the probe, and of one of a person's templates, against
-// other people; or the most that it can be, if that is within spare. It changes the comparer's probe.
-func (c *cohort) usualScore(comparer *confirm.Comparer, person string, probe, enrolled *confirm.Template, spare float64) float64 {
-	ofProbe := c.meanScore(comparer, person, probe)
-	usual := func(ofHand float64) float64 { return max(cohortWeight*(ofProbe+ofHand)/2, -maxCohortCredit) }
-	// What the hands share, such as dirt at enrolment, helps only a probe that has it too.
-	most := max(ofProbe, 0) + 1
-	if usual(most) <= spare {
-		return usual(most)
+// usualScore returns the mean score of the comparer's probe, and of one of a person's templates,
+// against other people; or a high estimate of it, if that is within spare. It may change the probe.
+func (c *cohort) usualScore(comparer *confirm.Comparer, person string, enrolled *confirm.Template, spare float64) float64 {
+	usual := func(ofProbe, ofHand float64) float64 {
+		// What the hands share, such as dirt at enrolment, helps only a probe that has it too.
+		ofHand = min(ofHand, max(ofProbe, 0)+1)
+		return max(cohortWeight*(ofProbe+ofHand)/2, -maxCohortCredit)
 	}
-	return usual(min(c.meanScore(comparer, person, enrolled), most))
+	most := func(ofProbe float64) float64 { return usual(ofProbe, math.Inf(1)) }
+	ofProbe := c.meanScore(comparer, person, func(mean float64) bool { return most(mean) <= spare })
+	if most(ofProbe) <= spare {
+		return most(ofProbe)
+	}
+	comparer.SetProbe(enrolled)
+	return usual(ofProbe, c.meanScore(comparer, person, func(mean float64) bool { return usual(ofProbe, mean) <= spare }))
 }
 
-func (c *cohort) meanScore(comparer *confirm.Comparer, except string, template *confirm.Template) float64 {
-	var sum, count float64
-	comparer.SetProbe(template)
+// meanScore returns the probe's mean score against the members, but for one person. It begins with
+// those most like the probe, and stops at a high estimate of the mean if even that is harmless.
+func (c *cohort) meanScore(comparer *confirm.Comparer, except string, harmless func(mean float64) bool) float64 {
+	type other struct {
+		detail *confirm.Detail
+		coarse float32
+	}
+	others := make([]other, 0, cohortSize)
 	for i := range c.members {
 		if member := &c.members[i]; member.person != except {
-			sum += min(comparer.ScoreDetail(&member.detail), certain)
-			count++
+			others = append(others, other{&member.detail, comparer.CoarseScoreDetail(&member.detail)})
 		}
 	}
-	return sum / (count + cohortPrior)
+	slices.SortFunc(others, func(a, b other) int { return cmp.Compare(b.coarse, a.coarse) })
+	var sum float64
+	weight := float64(len(others) + cohortPrior)
+	for i, o := range others {
+		if done := float64(i); i >= leastCompared {
+			each := sum/done + 1/math.Sqrt(done) // a standard error above those so far
+			if high := (sum + float64(len(others)-i)*each) / weight; harmless(high) {
+				return high
+			}
+		}
+		sum += min(comparer.ScoreDetail(o.detail), certain)
+	}
+	return sum / weight
 }

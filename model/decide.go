@@ -20,6 +20,8 @@ const (
 	maxLift = 2.5
 	// certain is the score that ends a search. No stranger has come near it.
 	certain = 12
+	// certainEarly is the same for a hand's first templates, since the rest may bring their score down.
+	certainEarly = certain + 0.75
 	// hopeless is the score below which the cohort could not bring a match to any threshold.
 	hopeless = 2.5
 )
@@ -30,6 +32,7 @@ type evidence struct {
 	confirmed, fused float64
 	// template is the enrolled one that fitted best.
 	template *confirm.Template
+	certain  bool // the hand reached certain, or its first templates certainEarly
 	suspect  bool // see Match
 }
 
@@ -52,8 +55,8 @@ func (w *workspace) decide(hands []Hand, threshold float64) []Match {
 	// The cohort costs as much as the rest of a decision, so it is consulted
 	// only in a close case, and only for the best hand. No other can be accepted.
 	var usual float64
-	if best.fused >= hopeless && (best.fused < certain || w.cohort.alike) {
-		usual = w.cohort.usualScore(w.comparer, hands[w.shortlist[first].hand].Person, &w.template, best.template, best.fused-needed)
+	if best.fused >= hopeless && (!best.certain || w.cohort.alike) {
+		usual = w.cohort.usualScore(w.comparer, hands[w.shortlist[first].hand].Person, best.template, best.fused-needed)
 	}
 	w.matches = w.matches[:0]
 	for _, c := range w.shortlist {
@@ -69,14 +72,6 @@ func (w *workspace) decide(hands []Hand, threshold float64) []Match {
 	return w.matches
 }
 
-// enough returns the score beyond which a higher one would change nothing, for a caller that needs the given one.
-func (w *workspace) enough(needed float64) float64 {
-	if w.cohort.alike {
-		return math.Inf(1) // the cohort may take any amount away
-	}
-	return max(certain, needed)
-}
-
 // compareFinalists appends the evidence for the first hands of the shortlist, until one has the needed score
 // or is certain. The best-ranked hand usually has. Only if it has not are the others put in order of coarse score.
 func (w *workspace) compareFinalists(compared []evidence, hands []Hand, probe *confirm.Template, needed float64) []evidence {
@@ -85,7 +80,7 @@ func (w *workspace) compareFinalists(compared []evidence, hands []Hand, probe *c
 		if i == 1 {
 			w.orderByCoarseScore(w.shortlist[1:], hands)
 		}
-		compared = append(compared, w.scoreHand(hands[w.shortlist[i].hand].loaded(), w.enough(needed)))
+		compared = append(compared, w.scoreHand(hands[w.shortlist[i].hand].loaded(), needed))
 		if fused := compared[i].fused; fused >= certain || fused >= needed && !w.cohort.alike {
 			break
 		}
@@ -107,31 +102,43 @@ func (w *workspace) orderByCoarseScore(candidates []candidate, hands []Hand) {
 }
 
 // scoreHand scores the enrolled templates together, and lets a learned one add up to maxLearnedLift.
-func (w *workspace) scoreHand(hand *Hand, enough float64) evidence {
-	e := w.scoreTemplates(hand, hand.templates, enough)
+func (w *workspace) scoreHand(hand *Hand, needed float64) evidence {
+	e := w.scoreTemplates(hand, hand.templates, needed)
 	enrolled := e.fused
-	for i := 0; i < len(hand.learned) && enrolled < certain; i++ {
-		learned := w.scoreTemplates(hand, hand.learned[i:i+1], enough)
+	if enrolled >= certain || w.settled(e, needed) {
+		return e
+	}
+	for i := range hand.learned {
+		learned := w.scoreTemplates(hand, hand.learned[i:i+1], needed)
 		e.fused = max(e.fused, min(learned.fused, enrolled+maxLearnedLift))
 		e.suspect = e.suspect || learned.confirmed >= sameHand+1 && enrolled < hopeless
 	}
+	e.certain = e.certain || e.fused >= certain
 	return e
 }
 
+// settled reports whether a higher score would change nothing, for a caller that needs the given one.
+// Among hands that are alike, the cohort may take any amount away.
+func (w *workspace) settled(e evidence, needed float64) bool {
+	return e.certain && e.score(0) >= needed && !w.cohort.alike
+}
+
 // scoreTemplates pools the confirmation's scores, and adds the hand's entry of W·t(z) under the best alignment.
-// It stops once the score is enough even if the templates that are left add nothing.
-func (w *workspace) scoreTemplates(hand *Hand, templates []confirm.Template, enough float64) (e evidence) {
+// It stops once the match is settled even if the templates that are left add nothing.
+func (w *workspace) scoreTemplates(hand *Hand, templates []confirm.Template, needed float64) (e evidence) {
 	var sum, code float64
 	best := math.Inf(-1)
-	for i := 0; i < len(templates) && e.score(0) < enough; i++ {
+	pooled := func(count int) float64 { return poolSoftness * math.Log(sum/float64(count)) }
+	for i := 0; i < len(templates) && !w.settled(e, needed); i++ {
 		score := w.comparer.Score(&templates[i])
 		sum += math.Exp(score / poolSoftness)
 		if score > best {
 			best, e.template = score, &templates[i]
-			code = hand.row.Similarity(&w.sharpened, w.comparer.Warp())
+			code = codeWeight * (hand.row.Similarity(&w.sharpened, w.comparer.Warp()) - w.cohort.code.mean) / w.cohort.code.deviation
 		}
-		e.confirmed = poolSoftness * math.Log(sum/float64(len(templates)))
-		e.fused = e.confirmed + codeWeight*(code-w.cohort.code.mean)/w.cohort.code.deviation
+		e.confirmed = pooled(len(templates))
+		e.fused = e.confirmed + code
+		e.certain = e.certain || e.fused >= certain || pooled(i+1)+code >= certainEarly
 	}
 	return e
 }

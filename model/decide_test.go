@@ -50,8 +50,8 @@ func TestTemplatesAreSkippedOnlyWhenTheyCannotChangeTheDecision(t *testing.T) {
 	put(t, g, name(0), veintest.Pattern(0, 0), veintest.Pattern(0, 1), veintest.Pattern(0, 2))
 	probe := veintest.Pattern(0, 0)
 	quick, full := g.Identify(probe, DefaultFalseAccept), g.Identify(probe, 1e-300)
-	if !quick.Accepted || quick.Score < certain || quick.Score >= full.Score {
-		t.Errorf("scored %.1f, want from %d to below the %.1f of all templates", quick.Score, certain, full.Score)
+	if needed := quick.Threshold + learnMargin; !quick.Accepted || quick.Score < needed || quick.Score >= full.Score {
+		t.Errorf("scored %.1f, want from %.1f to below the %.1f of all templates", quick.Score, needed, full.Score)
 	}
 	for falseAccept := 1e-4; falseAccept > 1e-100; falseAccept /= 100 {
 		if match := g.Identify(probe, falseAccept); match.Accepted != (full.Score >= match.Threshold) {
@@ -107,6 +107,24 @@ func TestCohortKeepsOutStrangersWhoResembleEverybody(t *testing.T) {
 	}
 	if wouldPass == 0 {
 		t.Error("no stranger would pass without a cohort, so this shows nothing")
+	}
+}
+
+func TestCohortBeginsWithTheFewWhoResembleTheProbe(t *testing.T) {
+	const share = 0.45
+	g, comparer := galleryOf(t, 0), confirm.NewComparer()
+	put(t, g, name(0), dirty(0, 0, share))
+	put(t, g, name(1), dirty(1, 0, share))
+	for person := 2; person < cohortSize; person++ {
+		put(t, g, name(person), veintest.Pattern(person, 0))
+	}
+	c := newCohort(comparer, sample(g.hands))
+	for stranger := cohortSize; stranger < cohortSize+4; stranger++ {
+		comparer.SetProbe(new(confirm.NewTemplate(dirty(stranger, 1, share))))
+		quick := c.meanScore(comparer, "", func(float64) bool { return true })
+		if full := c.meanScore(comparer, "", func(float64) bool { return false }); quick < full+1 {
+			t.Errorf("stranger %d: the first members give a mean of %.1f, and all give %.1f", stranger, quick, full)
+		}
 	}
 }
 

@@ -44,7 +44,7 @@ func (g *Gallery) Learn(pattern *vein.Pattern, match Match) (Learned, bool) {
 	g.mu.RUnlock()
 	work.encode(pattern, g.basis)
 	work.comparer.SetProbe(&work.template)
-	if read := hand.loaded(); work.scoreTemplates(read, read.templates, work.enough(least)).score(0) < least {
+	if read := hand.loaded(); work.scoreTemplates(read, read.templates, least).score(0) < least {
 		return Learned{}, false
 	}
 	kept := hand.learned[max(0, len(hand.learned)-MaxLearned+1):]
