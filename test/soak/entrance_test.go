@@ -125,19 +125,13 @@ func (s *soak) watchBoard() {
 	s.board, s.changes = board, changes
 }
 
-// awaitWire returns a wire's next change to a level, and how often the relay came on until then.
-func (s *soak) awaitWire(signal gpio.Signal, level float64) (change gpio.Change, unlocks int) {
-	for patience := time.After(brokertest.Patience); change.Signal != signal || change.Level != level; {
-		select {
-		case change = <-s.changes:
-			if change.Signal == gpio.Relay && change.Level == 1 {
-				unlocks++
-			}
-		case <-patience:
-			s.t.Fatalf("%s did not go to %v", signal, level)
-		}
+func (s *soak) nextChange() (change gpio.Change) {
+	select {
+	case change = <-s.changes:
+	case <-time.After(brokertest.Patience):
+		s.t.Fatal("the door was neither opened nor locked")
 	}
-	return change, unlocks
+	return change
 }
 
 // finish waits for the decisions, presses the exit button, and times the relock
@@ -145,12 +139,20 @@ func (s *soak) awaitWire(signal gpio.Signal, level float64) (change gpio.Change,
 func (s *soak) finish() (unlocks int) {
 	s.awaitDecisions()
 	must(s.t, errors.Join(s.board.Set(gpio.ExitButton, true), s.board.Set(gpio.ExitButton, false)))
-	press, unlocks := s.awaitWire(gpio.ExitButton, 1)
-	relock := press
-	for relock.At < press.At+unlockFor { // an earlier one ends the last grant
-		relock, _ = s.awaitWire(gpio.Relay, 0)
+	press := s.nextChange()
+	for ; press.Signal != gpio.ExitButton; press = s.nextChange() {
+		unlocks += int(press.Level)
 	}
-	if s.pulses++; relock.At-press.At > lateAfter {
+	// Until the button is let go, the relay may still be ending the last grant.
+	relay, released := gpio.Change{Level: 1}, false
+	for !released || relay.Level != 0 {
+		if change := s.nextChange(); change.Signal == gpio.Relay {
+			relay = change
+		} else {
+			released = true
+		}
+	}
+	if s.pulses++; relay.At-press.At > lateAfter {
 		s.latePulses++
 	}
 	return unlocks

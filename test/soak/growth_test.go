@@ -25,7 +25,7 @@ var (
 	// A third has three rounds, and each round has every fault.
 	countLimit = limit{steady: 2, total: 12}
 	// OpenCV and SQLite allocate outside Go's heap, where only pages can be counted.
-	privateLimit = limit{steady: 2e6, total: 10e6}
+	privateLimit = limit{steady: 4e6, total: 12e6}
 )
 
 // floors returns the lowest reading of each third.

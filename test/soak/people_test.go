@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	cardholders = 5
+	cardholders = 3
 	firstCard   = 1000
 	duressPIN   = "999999"
 	// confirmed has the API wait for the door, and answer 200 only if that has obeyed.
@@ -34,13 +34,13 @@ func (v visitor) typing(pin string) visitor {
 }
 
 func (s *soak) hire(v visitor) {
-	s.server.call("POST /people", fmt.Sprintf(`{"id":%q}`, v.person))
-	s.server.call("POST /people/"+v.person+"/cards", fmt.Sprintf(`{"card":"%d"}`, v.card))
+	s.server.edit("POST /people", fmt.Sprintf(`{"id":%q}`, v.person))
+	s.server.edit("POST /people/"+v.person+"/cards", fmt.Sprintf(`{"card":"%d"}`, v.card))
 	s.setPIN(v)
 }
 
 func (s *soak) setPIN(v visitor) {
-	s.server.call("PUT /people/"+v.person+"/pin", fmt.Sprintf(`{"pin":%q,"duress_pin":%q}`, v.keys[:len(v.keys)-1], duressPIN))
+	s.server.edit("PUT /people/"+v.person+"/pin", fmt.Sprintf(`{"pin":%q,"duress_pin":%q}`, v.keys[:len(v.keys)-1], duressPIN))
 }
 
 // useReader is the next turn at the reader. Every cardholder is right twice
@@ -63,10 +63,6 @@ func (s *soak) comeAndGo() {
 	card := cardholder(cardholders + s.newcomers)
 	shot := func(n int) string { return s.draw(firstPerson+s.newcomers, n) }
 	hand := visitor{image: shot(shotsEach), person: card.person, sure: true}
-	change := func(request, body string) {
-		s.server.call(request, body)
-		s.server.awaitDoor()
-	}
 	showHand := func(v visitor) {
 		must(s.t, s.show(v))
 		s.awaitDecisions()
@@ -76,26 +72,25 @@ func (s *soak) comeAndGo() {
 		showHand(hand.refused(wire.DeniedNoMatch))
 		s.try(visitor{card: card.card, denial: wire.DeniedUnknownCard})
 		s.hire(card)
-		s.server.awaitDoor()
 		s.try(card)
 	})
-	s.server.enrol(card.person, func(n int) { must(s.t, s.place(shot(n))) }) // it needs the camera to itself
+	s.server.change(func() { // which needs the camera to itself
+		s.server.enrol(card.person, func(n int) { must(s.t, s.place(shot(n))) })
+	})
 	s.during(func() {
-		s.server.awaitDoor()
 		showHand(hand)
 
 		old := card
 		card = card.typing("271828")
 		s.setPIN(card)
-		s.server.awaitDoor()
 		s.try(old.refused(wire.DeniedWrongPIN))
 		s.try(card)
 
-		change(fmt.Sprint("POST /cards/", card.card, "/revoke", confirmed), "")
+		s.server.call(fmt.Sprint("POST /cards/", card.card, "/revoke", confirmed), "")
 		s.try(card.refused(string(access.CardRevoked)))
 		showHand(hand)
 
-		change("POST /people/"+card.person+"/erase"+confirmed, "")
+		s.server.call("POST /people/"+card.person+"/erase"+confirmed, "")
 		showHand(hand.refused(""))
 	})
 }

@@ -105,6 +105,26 @@ func (s *server) awaitDoor() {
 	s.await("GET /doors/"+s.door.Config.Door, `"health":"ok"`)
 }
 
+// change does what calls for a release, and waits until the door serves that.
+// Until the server has made it, the door is still ok with the last.
+func (s *server) change(do func()) {
+	s.t.Helper()
+	offered := func() uint64 {
+		var door struct{ Offered uint64 }
+		must(s.t, json.Unmarshal([]byte(s.call("GET /doors/"+s.door.Config.Door, "")), &door))
+		return door.Offered
+	}
+	before := offered()
+	do()
+	brokertest.Eventually(s.t, "the server makes a release", func() bool { return offered() > before })
+	s.awaitDoor()
+}
+
+func (s *server) edit(request, body string) {
+	s.t.Helper()
+	s.change(func() { s.call(request, body) })
+}
+
 // browse reads what an operator's pages do, while other clients follow streams and hang up.
 func (s *server) browse() {
 	const clients = 5

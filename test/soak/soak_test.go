@@ -100,9 +100,8 @@ func newSoak(t *testing.T) *soak {
 	for n := range cardholders {
 		s.hire(cardholder(n))
 	}
-	s.server.awaitDoor()
 	s.command = s.RecordUnlock(s.broker)
-	s.awaitWire(gpio.Relay, 0)
+	s.finish()
 	return s
 }
 

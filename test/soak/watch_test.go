@@ -55,7 +55,7 @@ func newWatch(t *testing.T, name string) *watch {
 
 // env is what the process needs in its environment.
 func (w *watch) env() []string {
-	return []string{"VEIND_SOAK_PROBE=" + w.socket, "GODEBUG=memprofilerate=4096"}
+	return []string{"VEIND_SOAK_PROBE=" + w.socket, "GODEBUG=memprofilerate=1024"}
 }
 
 func (w *watch) ask(question string) []byte {
@@ -69,28 +69,41 @@ func (w *watch) ask(question string) []byte {
 	return answer
 }
 
-// read notes the least of several looks at a process that has no work, since its timers still run.
+// read notes the middle one of several looks at a process that has no work, since its timers still run.
 func (w *watch) read(pid int) {
 	const looks, apart = 5, 75 * time.Millisecond
 	var heap, dirt, private, goroutines, descriptors [looks]float64
 	for i := range looks {
 		time.Sleep(apart)
-		open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pid))
-		must(w.t, err)
-		_, err = fmt.Sscan(string(w.ask(dirtPackage)), &heap[i], &dirt[i], &goroutines[i])
+		descriptors[i] = w.openFiles(pid)
+		_, err := fmt.Sscan(string(w.ask(dirtPackage)), &heap[i], &dirt[i], &goroutines[i])
 		must(w.t, err)
 		heap[i] -= dirt[i]
-		private[i], descriptors[i] = w.privateBytes(pid), float64(len(open))
+		private[i] = w.privateBytes(pid)
 	}
-	w.dirt = append(w.dirt, slices.Min(dirt[:]))
-	w.heap, w.private = append(w.heap, slices.Min(heap[:])), append(w.private, slices.Min(private[:]))
-	w.goroutines, w.descriptors = append(w.goroutines, slices.Min(goroutines[:])), append(w.descriptors, slices.Min(descriptors[:]))
+	w.dirt = append(w.dirt, median(dirt[:]))
+	w.heap, w.private = append(w.heap, median(heap[:])), append(w.private, median(private[:]))
+	w.goroutines, w.descriptors = append(w.goroutines, median(goroutines[:])), append(w.descriptors, median(descriptors[:]))
 	if *profiles != "" {
 		must(w.t, os.MkdirAll(*profiles, 0o777))
 		for _, kind := range []string{"heap", "goroutine"} {
 			must(w.t, os.WriteFile(filepath.Join(*profiles, fmt.Sprint(w.name, len(w.heap), ".", kind)), w.ask(kind), 0o666))
 		}
 	}
+}
+
+func median(of []float64) float64 { return slices.Sorted(slices.Values(of))[len(of)/2] }
+
+// openFiles leaves out the database, whose pool of connections grows by several files at a time.
+func (w *watch) openFiles(pid int) (n float64) {
+	open, err := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
+	must(w.t, err)
+	for _, link := range open {
+		if target, err := os.Readlink(link); err == nil && !strings.Contains(target, "site.db") {
+			n++
+		}
+	}
+	return n
 }
 
 func (w *watch) privateBytes(pid int) float64 {

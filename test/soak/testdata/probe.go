@@ -11,7 +11,6 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"runtime/pprof"
-	"slices"
 	"strings"
 )
 
@@ -56,9 +55,19 @@ func liveBytesFrom(pkg string) (bytes int64) {
 	records := make([]runtime.MemProfileRecord, n+spare)
 	n, _ = runtime.MemProfile(records, false)
 	for _, record := range records[:n] {
-		if slices.ContainsFunc(record.Stack(), func(pc uintptr) bool { return strings.HasPrefix(runtime.FuncForPC(pc).Name(), pkg+".") }) {
+		if strings.HasPrefix(maker(record.Stack()), pkg+".") {
 			bytes += record.InUseBytes()
 		}
 	}
 	return bytes
+}
+
+// maker returns the innermost function that is the project's, and not plumbing.
+func maker(stack []uintptr) string {
+	for frames := runtime.CallersFrames(stack); ; {
+		frame, more := frames.Next()
+		if name := frame.Function; !more || strings.HasPrefix(name, "veind/") && !strings.HasPrefix(name, "veind/internal/sys/") {
+			return name
+		}
+	}
 }
