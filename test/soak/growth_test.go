@@ -20,8 +20,8 @@ type limit struct {
 var (
 	// A third of the whole soak is 27,000 presentations, so this is under two bytes for each.
 	heapLimit = limit{steady: 40e3, total: 400e3}
-	// A picture is about 200 KB.
-	pictureLimit = limit{steady: 600e3, total: 1.5e6}
+	// A picture of dirt is about 130 KB, and the whole soak adds some 300 KB for the journal.
+	boundedLimit = limit{steady: 600e3, total: 1.5e6}
 	// A third has three rounds, and each round has every fault.
 	countLimit = limit{steady: 2, total: 12}
 	// OpenCV and SQLite allocate outside Go's heap, where only pages can be counted.

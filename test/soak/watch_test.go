@@ -36,9 +36,10 @@ func probedPrograms(t *testing.T) string {
 	return dir
 }
 
-// dirtPackage keeps pictures of the last hands, whose size depends on the hands. They would
-// hide a small leak, so they are counted apart.
-const dirtPackage = "veind/internal/recognise/dirt"
+// bounded matches what would hide a small leak, or pass for one, and so is counted apart. Package
+// dirt keeps pictures of the last hands, whose size depends on the hands. bbolt keeps a note of
+// each page that it has reused, which is a few bytes an event until the journal is full.
+const bounded = `^veind/internal/recognise/dirt\.|^go.etcd.io/bbolt/internal/freelist\.`
 
 // watch follows what a process holds, with one reading after each round.
 type watch struct {
@@ -46,7 +47,7 @@ type watch struct {
 	name   string
 	socket string
 
-	heap, dirt, private, goroutines, descriptors []float64
+	heap, apart, private, goroutines, descriptors []float64
 }
 
 func newWatch(t *testing.T, name string) *watch {
@@ -72,16 +73,16 @@ func (w *watch) ask(question string) []byte {
 // read notes the middle one of several looks at a process that has no work, since its timers still run.
 func (w *watch) read(pid int) {
 	const looks, apart = 5, 75 * time.Millisecond
-	var heap, dirt, private, goroutines, descriptors [looks]float64
+	var heap, bytesApart, private, goroutines, descriptors [looks]float64
 	for i := range looks {
 		time.Sleep(apart)
 		descriptors[i] = w.openFiles(pid)
-		_, err := fmt.Sscan(string(w.ask(dirtPackage)), &heap[i], &dirt[i], &goroutines[i])
+		_, err := fmt.Sscan(string(w.ask(bounded)), &heap[i], &bytesApart[i], &goroutines[i])
 		must(w.t, err)
-		heap[i] -= dirt[i]
+		heap[i] -= bytesApart[i]
 		private[i] = w.privateBytes(pid)
 	}
-	w.dirt = append(w.dirt, median(dirt[:]))
+	w.apart = append(w.apart, median(bytesApart[:]))
 	w.heap, w.private = append(w.heap, median(heap[:])), append(w.private, median(private[:]))
 	w.goroutines, w.descriptors = append(w.goroutines, median(goroutines[:])), append(w.descriptors, median(descriptors[:]))
 	if *profiles != "" {
@@ -125,7 +126,7 @@ func (w *watch) judge() {
 		unit     float64
 	}{
 		{"live heap, KB", w.heap, heapLimit, 1e3},
-		{"pictures of dirt, KB", w.dirt, pictureLimit, 1e3},
+		{"dirt and journal pages, KB", w.apart, boundedLimit, 1e3},
 		{"private memory, KB", w.private, privateLimit, 1e3},
 		{"goroutines", w.goroutines, countLimit, 1},
 		{"descriptors", w.descriptors, countLimit, 1},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -33,7 +34,7 @@ func init() {
 }
 
 // answerProbe reads one word. It answers with the profile of that name, or else with the bytes
-// of the live heap, the part of them that the package of that name made, and the goroutines.
+// of the live heap, the part of them made by functions that match the word, and the goroutines.
 func answerProbe(conn net.Conn) {
 	var question string
 	fmt.Fscan(conn, &question)
@@ -45,29 +46,32 @@ func answerProbe(conn net.Conn) {
 	}
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	fmt.Fprintln(conn, live[0].Value.Uint64(), liveBytesFrom(question), runtime.NumGoroutine())
+	fmt.Fprintln(conn, live[0].Value.Uint64(), liveBytesFrom(regexp.MustCompile(question)), runtime.NumGoroutine())
 }
 
 // liveBytesFrom counts sampled objects, which are all of those much larger than the profile's rate.
-func liveBytesFrom(pkg string) (bytes int64) {
+func liveBytesFrom(makers *regexp.Regexp) (bytes int64) {
 	const spare = 1000 // records that may come in between
 	n, _ := runtime.MemProfile(nil, false)
 	records := make([]runtime.MemProfileRecord, n+spare)
 	n, _ = runtime.MemProfile(records, false)
 	for _, record := range records[:n] {
-		if strings.HasPrefix(maker(record.Stack()), pkg+".") {
+		if madeBy(makers, record.Stack()) {
 			bytes += record.InUseBytes()
 		}
 	}
 	return bytes
 }
 
-// maker returns the innermost function that is the project's, and not plumbing.
-func maker(stack []uintptr) string {
+// madeBy looks no further out than the first function that is the project's, and not plumbing.
+func madeBy(makers *regexp.Regexp, stack []uintptr) bool {
 	for frames := runtime.CallersFrames(stack); ; {
 		frame, more := frames.Next()
-		if name := frame.Function; !more || strings.HasPrefix(name, "veind/") && !strings.HasPrefix(name, "veind/internal/sys/") {
-			return name
+		switch name := frame.Function; {
+		case makers.MatchString(name):
+			return true
+		case !more || strings.HasPrefix(name, "veind/") && !strings.HasPrefix(name, "veind/internal/sys/"):
+			return false
 		}
 	}
 }
