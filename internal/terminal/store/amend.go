@@ -13,8 +13,8 @@ import (
 	"veind/internal/protocol/wire"
 )
 
-// A release that came by changes is kept as one: beside a whole release lies a
-// change for each later version, until together they outweigh it. Each change
+// A release that came by changes is stored as a change too: beside a whole release
+// lies one for each later version, until together they outweigh it. Each change
 // is kept a second time without its templates, as a release's summary is.
 
 // ErrNeedsWhole says that changes would not give this door the fleet's release.
@@ -70,7 +70,7 @@ func (d *denylist) noteLateErasures(list wire.Revocations) {
 	}
 }
 
-// contents has the version for an ID, which the files do not hold.
+// contents returns the release for Diff and Apply. The files hold no ID, so the version stands in for it.
 func (r storedRelease) contents() release.Contents {
 	return release.Contents{
 		ID: fmt.Sprint(r.Version), Gallery: r.gallery, Rules: r.rules, Settled: slices.Clip(r.Settled),

@@ -58,7 +58,7 @@ func (d *denylist) held(served uint64) bool {
 // takeList shuts at once what a list shuts, and opens what is due.
 func (d *denylist) takeList(list wire.Revocations, door string, served uint64) {
 	d.List, d.Openings = d.List.Narrow(list.Merge(d.Openings), door)
-	d.erasures = d.List.Erasures()
+	d.indexList()
 	d.obeyOpenings(door, served)
 }
 
@@ -68,7 +68,7 @@ func (d *denylist) obeyOpenings(door string, served uint64) {
 	switch {
 	case d.Openings.Entries() == 0:
 		return
-	case d.held(served):
+	case d.held(served): // none is due
 	case d.Announcement >= d.List.Announcement && served >= d.Least:
 		d.mergeList(d.Openings)
 	case served == d.Release:

@@ -115,3 +115,15 @@ func TestAHoldStopsOnlyADoorThatIsBehind(t *testing.T) {
 		})
 	}
 }
+
+func TestAReinstatementThatWaitsSparesTheHandsEnrolledSinceAnErasure(t *testing.T) {
+	r := Open(fleetDoor(t, newMember(t)))
+	must(t, errors.Join(r.Install(listedRelease(t, 1, []string{"ada"})), r.ApplyRevocations(list(5, wire.Revocation{Person: "ada", Revoked: true, Changed: 5, Erased: 5}), true)))
+	// While the door is off, ada is reinstated and enrolled, and later revoked and reinstated once more.
+	next := listedRelease(t, 2, []string{"ada"})
+	next.Revocations = list(6, wire.Revocation{Person: "ada", Changed: 6, Erased: 5})
+	latest := list(8, wire.Revocation{Person: "ada", Changed: 8, Erased: 5})
+	latest.Announcement = 2
+	must(t, errors.Join(r.ApplyRevocations(latest, true), r.Announce(offer(2, 2)), r.Install(next)))
+	expectAdmitted(t, r, "ada")
+}

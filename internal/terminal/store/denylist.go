@@ -52,8 +52,10 @@ type denylist struct {
 	manifest
 	format1
 
-	erasures wire.Erasures // of List
-	damage   error         // why it could not be read
+	// inForce indexes List, and erasures List with the Openings: a reinstatement
+	// that waits admits nobody, but spares the hands enrolled since an erasure.
+	inForce, erasures wire.Erasures
+	damage            error // why it could not be read
 }
 
 // clone returns a copy whose maps can be changed.
@@ -79,7 +81,7 @@ func (d *denylist) empty() bool {
 	return len(d.Removed)+len(d.RemovedHands)+len(d.Withdrawn)+len(d.List.People)+len(d.List.Hands) == 0
 }
 
-func (d *denylist) bars(person string) bool { return d.Removed[person] || d.erasures.Revoked(person) }
+func (d *denylist) bars(person string) bool { return d.Removed[person] || d.inForce.Revoked(person) }
 
 func (d *denylist) lockedDown(door string) bool { return d.Lockdown || d.List.LockdownAt(door).On }
 
@@ -96,7 +98,15 @@ func (d *denylist) erasesPerson(person string, madeAt uint64) bool {
 
 func (d *denylist) mergeList(list wire.Revocations) {
 	d.List = d.List.Merge(list)
-	d.erasures = d.List.Erasures()
+	d.indexList()
+}
+
+func (d *denylist) indexList() {
+	d.inForce = d.List.Erasures()
+	d.erasures = d.inForce
+	if len(d.Openings.People) > 0 {
+		d.erasures = d.List.Merge(d.Openings).Erasures()
+	}
 }
 
 // barred returns everyone who is removed or revoked, in order.

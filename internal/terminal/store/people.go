@@ -82,7 +82,7 @@ func (v *service) entry(id string, hands []model.Hand, d *denylist) Entry {
 	details, listed := v.person(id, d)
 	return Entry{
 		ID: id, Details: details, Managed: listed && v.managed,
-		Removed: d.Removed[id], Revoked: d.erasures.Revoked(id), Hands: handsOf(hands, id), Local: p.hands(),
+		Removed: d.Removed[id], Revoked: d.inForce.Revoked(id), Hands: handsOf(hands, id), Local: p.hands(),
 	}
 }
 

@@ -84,8 +84,6 @@ func (s *Store) Install(r Release) error {
 	stored := storedRelease{gallery: r.Gallery.Clone(), summary: summary{
 		rules: r.Rules, releaseIndex: releaseIndex{Version: r.Version, Revocations: r.Revocations.Version, Settled: r.Settled},
 	}}
-	d = d.clone()
-	d.mergeList(d.Openings.OpenedBy(stored.Revocations)) // or the hands of someone erased and since reinstated would go
 	missed, brings := missedBy(r.Revocations, d.List).Erasures(), r.brings()
 	stored.keep(func(hand wire.HandRef) bool {
 		return !d.erases(hand, stored.Revocations) && !(brings(hand) && missed.Covers(hand.Person, hand.Hand, 0))

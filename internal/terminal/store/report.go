@@ -53,7 +53,7 @@ func (s *Store) Report() wire.Report {
 		LocalHands: v.localHands, LocalChanges: cached.localChanges, LocalLimits: len(cached.limits), LocalRemovals: len(d.RemovedHands),
 	}
 	for id := range d.Removed {
-		if _, listed := v.policy.Rules().People[id]; listed && !d.erasures.Revoked(id) {
+		if _, listed := v.policy.Rules().People[id]; listed && !d.inForce.Revoked(id) {
 			report.LocalRemovals++
 		}
 	}
@@ -85,7 +85,7 @@ func (v *service) enforced(d *denylist, door string) release.Enforced {
 			e.Limits[id] = e.Limits[id].WithCredentialsOf(entry.Without(d.withdrawnFrom(id)))
 		}
 		// Someone who is shut out here may have no hand to show it by.
-		if len(entry.Cards) > 0 && !d.erasures.Revoked(id) && (d.bars(id) || v.lost(id) != nil) {
+		if len(entry.Cards) > 0 && !d.inForce.Revoked(id) && (d.bars(id) || v.lost(id) != nil) {
 			e.Limits[id] = access.Person{Doors: []string{}}
 		}
 	}
