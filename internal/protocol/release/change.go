@@ -144,8 +144,8 @@ func added[V any, K comparable](before, after []V, key func(V) K) []V {
 	return slices.DeleteFunc(slices.Clone(after), func(value V) bool { return known[key(value)] })
 }
 
-// Since returns what a change needs of a list, if its base had the version since:
-// the later entries, and those about the owners of the hands that it puts.
+// Since returns the entries of a list that a change must carry: those made after
+// since, the version of its base's list, and those about the owners of the hands that it puts.
 func Since(list wire.Revocations, since uint64, put []wire.HandRef) wire.Revocations {
 	owners := map[string]bool{}
 	for _, hand := range put {
@@ -219,9 +219,12 @@ const (
 	maxWeight Weight = 4 << 20
 )
 
-// Weight returns that of the change.
+// Weight returns that of the change. Long entries count for more than
+// personWeight, so that changes within maxWeight are also within MaxChange.
 func (c Change) Weight() Weight {
-	return fileWeight + Weight(len(c.Rules.People)+len(c.Drop)+len(c.Settled))*personWeight + Weight(len(c.Put))*handWeight
+	text, _ := json.Marshal(c) // Encode reports a failure
+	entries := Weight(len(c.Rules.People)+len(c.Drop)+len(c.Settled)) * personWeight
+	return fileWeight + max(entries, Weight(len(text))/(MaxChange/maxWeight)) + Weight(len(c.Put))*handWeight
 }
 
 // Outweighs says that changes of this weight cost more than a whole release of so many people and hands.

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -173,4 +175,15 @@ func FuzzChange(f *testing.F) {
 			t.Fatalf("%+v gave %+v", change, contents)
 		}
 	})
+}
+
+func TestAChangeThatIsTooLargeOutweighsAnyRelease(t *testing.T) {
+	person := &access.Person{Name: strings.Repeat("x", MaxChange/1000)}
+	c := Change{Rules: RulesChange{People: map[string]*access.Person{}}}
+	for i := range 1001 {
+		c.Rules.People[fmt.Sprint(i)] = person
+	}
+	if err := c.Encode(io.Discard); err == nil || !c.Weight().Outweighs(100_000, 10_000) {
+		t.Errorf("got the weight %d, and %v", c.Weight(), err)
+	}
 }
