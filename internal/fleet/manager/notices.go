@@ -27,7 +27,7 @@ func (m *Manager) Publish(ctx context.Context) (*folder.State, error) {
 	if err == nil && len(m.folder.Upload) > 0 && !m.link.Published(m.link.State()) { // the file server knew more
 		state, err = m.link.Publish(ctx)
 	}
-	return state, errors.Join(err, uploadErr)
+	return state, errors.Join(err, uploadErr, m.outdateCopies(ctx))
 }
 
 // Upload runs the upload program, if there is one, without replacing notices that know more than the folder.

@@ -2,9 +2,10 @@ package manager
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io/fs"
-	"os"
+	"strings"
 
 	"veind/internal/fleet/database"
 	"veind/internal/fleet/folder"
@@ -12,11 +13,17 @@ import (
 	"veind/internal/sys/disk"
 )
 
-// The database keeps the disk.Stamp of an empty file, which is another in any
-// copy of the folder. So a restore shows even if it was made with cp or rsync.
+// origin is the database's record of an empty file in the folder. The file has
+// another disk.Stamp in any copy of the folder, and is replaced whenever notices
+// go out. So a restore shows, even of the database alone, or by cp or rsync.
+type origin struct {
+	File  string `json:"file"`
+	Stamp int64  `json:"stamp"`
+}
+
 const (
-	originFile = ".origin"
-	originKey  = "origin"
+	originPrefix = ".origin-"
+	originKey    = "origin_file"
 )
 
 // holdDoorsIfCopied holds the doors if the folder is a copy that has not been opened before.
@@ -26,24 +33,52 @@ func (m *Manager) holdDoorsIfCopied(ctx context.Context) error {
 		return err
 	}
 	defer unlock()
-	path := m.folder.Path(originFile)
-	stamp, err := disk.Stamp(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = os.WriteFile(path, nil, 0o600); err == nil {
-			stamp, err = disk.Stamp(path)
-		}
-	}
-	var recorded int64
-	err = errors.Join(err, m.db.View(ctx, func(tx *database.Tx) error { return tx.Setting(originKey, &recorded) }))
-	if err != nil || recorded == stamp {
+	var recorded origin
+	if err := m.db.View(ctx, func(tx *database.Tx) error { return tx.Setting(originKey, &recorded) }); err != nil {
 		return err
 	}
-	if recorded != 0 {
+	if recorded.File != "" {
+		stamp, err := disk.Stamp(m.folder.Path(recorded.File))
+		if ignore(err, fs.ErrNotExist) != nil || stamp == recorded.Stamp {
+			return err
+		}
 		if err := m.holdDoors(ctx); err != nil {
 			return err
 		}
 	}
-	return m.db.Update(ctx, func(tx *database.Tx) error { return tx.SetSetting(originKey, stamp) })
+	return m.replaceOrigin(ctx)
+}
+
+// outdateCopies makes every copy so far show as one, even if it is put back over this folder.
+func (m *Manager) outdateCopies(ctx context.Context) error {
+	unlock, err := m.folder.Lock("origin")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return m.replaceOrigin(ctx)
+}
+
+// replaceOrigin deletes the old file last, so that a power cut does not look like a restore.
+func (m *Manager) replaceOrigin(ctx context.Context) (err error) {
+	dir, next := disk.Folder(m.folder.Path()), origin{File: originPrefix + rand.Text()}
+	if err := disk.Replace(dir, next.File, disk.Bytes(nil)); err != nil {
+		return err
+	}
+	if next.Stamp, err = disk.Stamp(m.folder.Path(next.File)); err != nil {
+		return err
+	}
+	m.db.Hurry() // a revocation may be waiting for this
+	if err := m.db.Update(ctx, func(tx *database.Tx) error { return tx.SetSetting(originKey, next) }); err != nil {
+		return err
+	}
+	names, err := dir.Names()
+	for _, name := range names {
+		if strings.HasPrefix(name, originPrefix) && name != next.File {
+			err = errors.Join(err, dir.Remove(name))
+		}
+	}
+	return err
 }
 
 // holdDoors holds those doors that lack any of the folder's people, rules or hands.

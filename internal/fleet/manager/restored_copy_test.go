@@ -1,9 +1,13 @@
 package manager_test
 
 import (
+	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
+	"veind/internal/fleet/database"
 	"veind/internal/fleet/manager"
 	"veind/internal/fleet/releases"
 	"veind/internal/protocol/wire"
@@ -45,6 +49,18 @@ func TestMovedFolderServesItsCurrentDoorsAsBefore(t *testing.T) {
 	site.AwaitOnline()
 	site.Push(site.Release("ada", "bob"))
 	if hold := site.Now().Announcement.Hold; !doors[0].Admits("bob") || len(hold.Doors) > 0 {
+		t.Errorf("the hold is %+v", hold)
+	}
+}
+
+// rsync leaves alone the files that have not changed since the backup, and 'cp backup/*' those with a dot.
+func TestBackupPutOverTheFolderHoldsTheDoors(t *testing.T) {
+	site, _ := startSite(t, []string{"front"}, "ada")
+	ctx, backup := t.Context(), filepath.Join(t.TempDir(), database.File)
+	fleettest.Must(t, site.DB.CopyTo(ctx, backup))
+	site.Push(site.Release("ada", "bob"))
+	fleettest.Must(t, errors.Join(site.Manager.Close(), os.Rename(backup, site.Path(database.File))))
+	if hold := fleettest.OpenSite(t, site.Path()).Now().Announcement.Hold; !hold.Names("front") {
 		t.Errorf("the hold is %+v", hold)
 	}
 }
