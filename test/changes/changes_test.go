@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"veind/internal/fleet/database"
+	"veind/internal/fleet/folder"
 	"veind/internal/fleet/manager"
 	"veind/internal/fleet/releases"
 	"veind/internal/protocol/release"
@@ -143,6 +144,22 @@ func TestARemovedDoorCannotReadChanges(t *testing.T) {
 	}
 }
 
+// A door's removal has two steps, and the server may send a change between them.
+func TestADoorThatIsBeingRemovedDoesNotGetTheNewKey(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	back := s.AddDoors("front", "back")[1]
+	s.Offer(s.first())
+	s.Change(func(state *folder.State) error { return state.Retire("back") })
+	s.hire("ada")
+	s.send()
+	d := &door{Terminal: back, s: s}
+	d.restart()
+	if _, err := d.updater.InstallFile(bytes.NewReader(s.File(1)), "thief"); err == nil || wire.AsRefusal(err).Reason != wire.WrongDoor {
+		t.Errorf("got %v", err)
+	}
+}
+
 func (s *site) readChange(version uint64, key []byte) (release.Change, error) {
 	file, err := os.ReadFile(filepath.Join(s.Public(), release.ChangeName(version)))
 	must(s.t, err)
@@ -188,6 +205,35 @@ func TestErasureLeavesNoTemplateInAChange(t *testing.T) {
 	for _, door := range []*fleettest.Terminal{front, back} {
 		brokertest.Eventually(t, "the erasure", func() bool { return len(slices.Concat(door.Store.Copies("ada"), door.Store.Copies("bob"))) == 0 })
 	}
+}
+
+func TestErasureLooksForFilesThatARestoredFolderHasForgotten(t *testing.T) {
+	t.Parallel()
+	s, front, _ := running(t)
+	restore := s.BackUp()
+	s.hire("ada")
+	front.AwaitVersion(s.send())
+	forgotten, err := os.ReadFile(filepath.Join(s.Public(), release.ChangeName(2)))
+	must(t, err)
+	restore()
+	s.serve(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { // as if uploads deleted nothing
+		if filepath.Base(r.URL.Path) == release.ChangeName(2) {
+			_, _ = w.Write(forgotten)
+		} else {
+			s.Files().ServeHTTP(w, r)
+		}
+	}))
+	erase := func(when string) {
+		goal, err := s.Manager.Erase(t.Context(), "ada")
+		must(t, err)
+		erasure, err := s.Manager.ConfirmErasure(t.Context(), goal, noWait, "ada")
+		if err != nil || !strings.Contains(strings.Join(erasure.Copies, " "), release.ChangeName(2)) {
+			t.Errorf("%s, got %q and %v", when, erasure.Copies, err)
+		}
+	}
+	erase("before a push")
+	s.push()
+	erase("after a push")
 }
 
 func TestAChangeThatIsLostHereIsWrittenAgain(t *testing.T) {

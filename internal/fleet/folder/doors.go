@@ -143,11 +143,14 @@ func (s *State) Select(doors, groups []string) ([]string, error) {
 	return slices.Compact(selected), nil
 }
 
-// Recipients returns those for whom releases are packed: the manager and every door.
+// Recipients returns those for whom releases are packed: the manager and every
+// door, but for one that is retired and has yet to be removed.
 func (s *State) Recipients() []string {
 	recipients := []string{s.Keys.Identity().Recipient().String()}
 	for _, door := range s.Doors {
-		recipients = append(recipients, door.Recipient)
+		if !slices.Contains(s.Revocations.Retired, door.keyName()) {
+			recipients = append(recipients, door.Recipient)
+		}
 	}
 	slices.Sort(recipients)
 	return recipients

@@ -79,7 +79,7 @@ type build struct {
 	// part holds the people of a partial build, and is nil in a full one.
 	part map[string]bool
 	plan *roster.Plan
-	// revision is the database's AccessRevision when the plan was made.
+	// accessRevision is the database's AccessRevision when the plan was made.
 	accessRevision int64
 	// firstSeen are a model's hands that no model has had before, with the
 	// version of the list at which they count as made.

@@ -67,7 +67,8 @@ func (c *Catalog) packChange(entry *Entry, change release.Change, listed func(id
 	return p, nil
 }
 
-// outlineOf keeps of a change's people only whether they are listed, and adds that for the owners of its hands.
+// outlineOf returns as much of a change as release.Outline.After needs. Of each
+// person who changes or gets a hand, it says only whether they are listed.
 func outlineOf(change release.Change, listed func(id string) bool) release.Change {
 	people := map[string]*access.Person{}
 	note := func(id string) {

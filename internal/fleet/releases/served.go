@@ -39,6 +39,9 @@ func (c *Catalog) StaleOnServer(ctx context.Context) (stale []string, err error)
 	if err != nil {
 		return nil, err
 	}
+	if len(versions) > 0 {
+		versions = append(versions, forgotten(slices.Max(versions), c.state.Seen)...)
+	}
 	var gone []uint64
 	for _, version := range versions {
 		held := false
@@ -61,6 +64,16 @@ func (c *Catalog) StaleOnServer(ctx context.Context) (stale []string, err error)
 	return stale, c.update(ctx, func(tx *database.Tx) error {
 		return tx.Exec("DELETE FROM releases WHERE entry IS NULL AND version < ? AND version IN (SELECT value FROM json_each(?))", c.Latest().Version, database.JSON(gone))
 	})
+}
+
+// forgotten returns the versions after a restored folder's latest, up to the highest
+// that the site has had. Their files may still be on the file server.
+func forgotten(latest, highest uint64) (versions []uint64) {
+	const most = 1000 // versions can leap, and each costs two requests
+	for version := highest; version > latest && len(versions) < most; version-- {
+		versions = append(versions, version)
+	}
+	return versions
 }
 
 // served compares the head of the server's file with the one here. It holds the body's digest.

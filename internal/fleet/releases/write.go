@@ -18,9 +18,10 @@ import (
 func (b *build) write(ctx context.Context, summary Summary) (err error) {
 	change, possible := b.diff(b.baseEntry, b.base)
 	b.entry.Least = b.least(change, possible)
-	possible = possible && b.Files != WholeOnly && !change.Weight().Outweighs(b.entry.People, b.entry.Hands)
-	if weight := b.baseEntry.Weight + change.Weight(); possible && b.Files == ChangeOnly && !weight.Outweighs(b.entry.People, b.entry.Hands) {
-		b.entry.Whole, b.entry.Weight = b.baseEntry.WholeVersion(), weight
+	weight := change.Weight()
+	possible = possible && b.Files != WholeOnly && !weight.Outweighs(b.entry.People, b.entry.Hands)
+	if sinceWhole := b.baseEntry.Weight + weight; possible && b.Files == ChangeOnly && !sinceWhole.Outweighs(b.entry.People, b.entry.Hands) {
+		b.entry.Whole, b.entry.Weight = b.baseEntry.WholeVersion(), sinceWhole
 	} else if b.part != nil {
 		return errNeedsAll
 	}
@@ -66,7 +67,8 @@ func (b *build) storeChange(ctx context.Context, commit func(*database.Tx) error
 
 // diff returns the change from a kept release to the next, if a door could take one.
 func (b *build) diff(entry Entry, contents release.Contents) (release.Change, bool) {
-	// An older release has no key to changes, and the contents may stand in for a damaged one's.
+	// A release without a Revision gave doors no key to changes. If the IDs differ,
+	// the release is damaged and the contents are those of an earlier one.
 	if entry.Revision == 0 || entry.ID != contents.ID || len(b.Succeeds) > 0 {
 		return release.Change{}, false
 	}
@@ -108,6 +110,7 @@ func (b *build) record(tx *database.Tx, summary Summary) error {
 	errs := []error{b.commit(tx), addTo(tx, "known_people", slices.Concat(summary.Added, summary.HandsWithoutRows)...)}
 	for _, other := range b.Succeeds {
 		errs = append(errs, addTo(tx, "release_ids", Name(other.Version, other.ReleaseID)))
+		errs = append(errs, addTo(tx, "releases (version)", forgotten(b.Latest().Version, other.Version)...))
 	}
 	for ref, listVersion := range b.firstSeen {
 		errs = append(errs, rememberModelHand(tx, ref, listVersion))
