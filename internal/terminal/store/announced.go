@@ -6,7 +6,7 @@ import (
 	"veind/internal/protocol/wire"
 )
 
-var errHeld = wire.Refuse(wire.OtherHistory, "the fleet's folder was restored while this door was behind: it waits for a push, which shows who would get in")
+var errHeld = wire.Refuse(wire.OtherHistory, "the fleet's folder was restored while this door was behind: 'veinctl fleet push', with --door if it has no broker, shows who would get in")
 
 // announced is what the fleet's announcements ask of the door, and what waits until the door has it.
 type announced struct {
