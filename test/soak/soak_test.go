@@ -28,8 +28,8 @@ const (
 	// Each round has every fault that the programs live through. The first also
 	// has the kills, and the second fills caches and pools. The rest are measured.
 	rounds, unmeasured = 11, 2
-	unlockFor = 50 * time.Millisecond
-	lateAfter = unlockFor + 250*time.Millisecond
+	unlockFor          = 50 * time.Millisecond
+	lateAfter          = unlockFor + 250*time.Millisecond
 )
 
 // crowdSize is how many hands are shown, at least, before the door is left to relock.
