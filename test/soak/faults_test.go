@@ -114,6 +114,8 @@ func (s *soak) jumpClock() {
 	}
 	to := time.Now().AddDate(s.random.IntN(50), 0, 0)
 	s.during(func() { s.Ctl("clock", "set", to.Format(time.DateOnly), "12:00") })
+	now := time.Now() // a door is not ok while its clock is wrong
+	s.during(func() { s.Ctl("clock", "set", now.Format(time.DateOnly), now.Format("15:04")) })
 }
 
 func (s *soak) fillDisk() {
@@ -156,5 +158,6 @@ func (s *soak) revoke() {
 	s.Ctl("fleet", "revoke", s.revoked, "--wait", "--timeout", "1m")
 	s.crowd()
 	s.Ctl("fleet", "reinstate", s.revoked, "--wait", "--timeout", "1m")
+	s.server.awaitDoor()
 	s.revoked = ""
 }

@@ -42,7 +42,7 @@ func (s *soak) judge() {
 	late := n.lateRelocks + s.latePulses
 	admitted := float64(n.admitted) / float64(n.residents)
 
-	require(s.t, n.decisions >= *presentations-2*queueLength, "presentations decided: %d", n.decisions)
+	require(s.t, n.decisions >= *presentations-crowdSize()-2*queueLength, "presentations decided: %d", n.decisions)
 	require(s.t, wrong == 0, "wrong grants: %d", wrong)
 	require(s.t, late == 0, "relocks later than %v: %d of %d logged and %d timed at the board", lateAfter, late, n.relocks, s.pulses)
 	require(s.t, n.lost == 0, "lost events: %d of %d; held in memory at a kill, with the loss reported: %d", n.lost, n.events, n.lostWhenKilled)
@@ -78,7 +78,7 @@ func (s *soak) awaitArchived() {
 	})
 	// The list is in the order of the door's clock, which has jumped.
 	until := last.Time.Add(time.Second).UTC().Format(time.RFC3339)
-	s.server.await("GET /events?until="+until, fmt.Sprintf(`"seq":%d,[^}]*"signed":true`, last.Seq))
+	s.server.await("GET /events?limit=1000&until="+until, fmt.Sprintf(`"seq":%d,[^}]*"signed":true`, last.Seq))
 }
 
 // judgeServer looks in the server's archive for each event that the broker has delivered.

@@ -34,13 +34,15 @@ func (v visitor) typing(pin string) visitor {
 }
 
 func (s *soak) hire(v visitor) {
-	s.server.edit("POST /people", fmt.Sprintf(`{"id":%q}`, v.person))
-	s.server.edit("POST /people/"+v.person+"/cards", fmt.Sprintf(`{"card":"%d"}`, v.card))
+	s.server.call("POST /people", fmt.Sprintf(`{"id":%q}`, v.person))
+	s.server.call("POST /people/"+v.person+"/cards", fmt.Sprintf(`{"card":"%d"}`, v.card))
 	s.setPIN(v)
 }
 
+// setPIN waits until the door has the change, and all before it.
 func (s *soak) setPIN(v visitor) {
-	s.server.edit("PUT /people/"+v.person+"/pin", fmt.Sprintf(`{"pin":%q,"duress_pin":%q}`, v.keys[:len(v.keys)-1], duressPIN))
+	s.server.call("PUT /people/"+v.person+"/pin", fmt.Sprintf(`{"pin":%q,"duress_pin":%q}`, v.keys[:len(v.keys)-1], duressPIN))
+	s.server.awaitDoor()
 }
 
 // useReader is the next turn at the reader. Every cardholder is right twice
@@ -74,10 +76,9 @@ func (s *soak) comeAndGo() {
 		s.hire(card)
 		s.try(card)
 	})
-	s.server.change(func() { // which needs the camera to itself
-		s.server.enrol(card.person, func(n int) { must(s.t, s.place(shot(n))) })
-	})
+	s.server.enrol(card.person, func(n int) { must(s.t, s.place(shot(n))) }) // it needs the camera to itself
 	s.during(func() {
+		s.server.awaitDoor()
 		showHand(hand)
 
 		old := card

@@ -102,27 +102,7 @@ func (s *server) await(request, pattern string) {
 // awaitDoor waits until the door has proved that it enforces what the fleet means it to.
 func (s *server) awaitDoor() {
 	s.t.Helper()
-	s.await("GET /doors/"+s.door.Config.Door, `"health":"ok"`)
-}
-
-// change does what calls for a release, and waits until the door serves that.
-// Until the server has made it, the door is still ok with the last.
-func (s *server) change(do func()) {
-	s.t.Helper()
-	offered := func() uint64 {
-		var door struct{ Offered uint64 }
-		must(s.t, json.Unmarshal([]byte(s.call("GET /doors/"+s.door.Config.Door, "")), &door))
-		return door.Offered
-	}
-	before := offered()
-	do()
-	brokertest.Eventually(s.t, "the server makes a release", func() bool { return offered() > before })
-	s.awaitDoor()
-}
-
-func (s *server) edit(request, body string) {
-	s.t.Helper()
-	s.change(func() { s.call(request, body) })
+	s.await("GET /doors/"+s.door.Config.Door, `"health":"ok","findings"`) // its own state has a health too
 }
 
 // browse reads what an operator's pages do, while other clients follow streams and hang up.

@@ -95,6 +95,7 @@ func newSoak(t *testing.T) *soak {
 	s.archive = s.Archive(s.broker)
 	s.start()
 
+	s.Ctl("clock", "trust", "--yes")
 	names := s.drawPeople()
 	s.push(s.models[0], names)
 	for n := range cardholders {
