@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -71,7 +72,7 @@ func (s *splitter) line(r unstable.Range) int {
 
 // keyOf appends the parts of a node's key to a table's, and returns where the key is written.
 func keyOf(table []string, node *unstable.Node) (key []string, written unstable.Range) {
-	key = table[:len(table):len(table)]
+	key = slices.Clip(table)
 	for parts := node.Key(); parts.Next(); {
 		part := parts.Node()
 		if len(key) == len(table) {
