@@ -45,8 +45,8 @@ type arrival struct {
 	version version
 	// after is the last time that it had not arrived yet, or zero once it has expired.
 	after time.Time
-	// scanned means that it was found by listing, so its event may yet come.
-	scanned bool
+	// early means that it was found by listing or by its new name, so the event of its closing may yet come.
+	early bool
 }
 
 // A version tells one content of a file from the next.
@@ -71,7 +71,7 @@ func (f *folder) open() error {
 	f.watch, f.known, f.polled = w, map[string]*arrival{}, time.Now()
 	present, err := f.scan()
 	for _, a := range present {
-		a.scanned = false // one that is still being written counts when it is closed
+		a.early = false // one that is still being written counts when it is closed
 	}
 	return err
 }
@@ -178,8 +178,8 @@ func (f *folder) apply(c change) error {
 		f.moving.name, f.moving.version = c.name, f.version(c.name) // a new name is not a new image
 		f.known[c.name], f.moving = f.moving, nil
 	default:
-		a := &arrival{name: c.name, after: f.polled, version: f.version(c.name)}
-		if old := f.known[c.name]; old == nil || !old.scanned || old.version != a.version {
+		a := &arrival{name: c.name, after: f.polled, version: f.version(c.name), early: c.mask&unix.IN_MOVED_TO != 0}
+		if old := f.known[c.name]; old == nil || !old.early || old.version != a.version {
 			f.queue = append(f.queue, a)
 		}
 		f.known[c.name] = a
@@ -202,7 +202,7 @@ func (f *folder) scan() ([]*arrival, error) {
 		}
 		a, now := f.known[name], f.version(name)
 		if a == nil || a.version != now {
-			a = &arrival{name: name, version: now, scanned: true}
+			a = &arrival{name: name, version: now, early: true}
 			found = append(found, a)
 		}
 		known[name] = a

@@ -110,6 +110,16 @@ func TestFolderWaitsForAFileToBeClosed(t *testing.T) {
 	d.expect("99")
 }
 
+func TestFolderPresentsOnceAFileThatIsClosedAfterItsRename(t *testing.T) {
+	d := newDrop(t)
+	d.write("a.tmp", 1)
+	file, err := os.OpenFile(d.path("a.tmp"), os.O_WRONLY, 0)
+	must(t, err)
+	must(t, os.Rename(d.path("a.tmp"), d.path("a.png")))
+	must(t, file.Close())
+	d.expect("1")
+}
+
 func TestFolderPresentsWhatItCannotRead(t *testing.T) {
 	d := newDrop(t)
 	must(t, os.WriteFile(d.path("empty.png"), nil, 0o600))
