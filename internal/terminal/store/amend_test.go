@@ -47,8 +47,8 @@ func changedDoor(t *testing.T) (*Store, *disktest.Dir) {
 }
 
 func TestChangesAreKeptAsSuchUntilTheyOutweighARelease(t *testing.T) {
-	r, dir := changedDoor(t)
-	r = open(dir.Reboot())
+	_, dir := changedDoor(t)
+	r := open(dir.Reboot())
 	expectAdmitted(t, r, "ada cy dee eve")
 	if f := r.files(); len(f.releases()) != 1 || len(f.versions(changePrefix)) != 2 || r.Status().Version != 3 {
 		t.Fatalf("the door holds %v", f.Files)

@@ -86,7 +86,8 @@ func (s *Store) Install(r Release) error {
 	}}
 	missed, brings := missedBy(r.Revocations, d.List).Erasures(), r.brings()
 	stored.keep(func(hand wire.HandRef) bool {
-		return !d.erases(hand, stored.Revocations) && !(brings(hand) && missed.Covers(hand.Person, hand.Hand, 0))
+		erasureMissed := brings(hand) && missed.Covers(hand.Person, hand.Hand, 0)
+		return !erasureMissed && !d.erases(hand, stored.Revocations)
 	})
 	next, err := s.merge(stored, old.local, d)
 	if err != nil {
