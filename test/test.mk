@@ -36,8 +36,9 @@ test-kernels:
 	$(TEST) -tags matprofile -run Leak ./pipeline
 	$(TEST) -tags noasm $(VECTOR)
 
+# The skipped tests are slow under emulation, and use no kernel that the others do not.
 test-arm:
-	$(ARM_TEST) -exec 'qemu-aarch64 -cpu cortex-a53' $(VECTOR)
+	$(ARM_TEST) -exec 'qemu-aarch64 -cpu cortex-a53' -skip 'Walk|Cohort|Dirt|Spool|Skipped|Shortcuts' $(VECTOR)
 	$(ARM_TEST) -exec 'qemu-aarch64 -cpu cortex-a76' ./model/kernel ./model/csc
 
 # 106,500 steps. The fleet's database syncs at each, so it is kept in memory.
