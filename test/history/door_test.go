@@ -81,7 +81,7 @@ func (d *door) connect() {
 	d.connected = true
 	d.say(wire.LeafStatus, []byte("online"))
 	d.say(wire.LeafState, []byte(`{"health":"ok"}`))
-	for _, leaf := range []wire.Leaf{wire.LeafRevoked, wire.LeafModel} {
+	for _, leaf := range []wire.Leaf{wire.LeafModel, wire.LeafRevoked} {
 		if m, held := d.broker.held()[wire.SiteTopic(site, leaf)]; held {
 			d.agent.Hear(d.t.Context(), m, d.broker)
 		}

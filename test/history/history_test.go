@@ -96,6 +96,13 @@ func TestARestoredHandDoesNotReplaceANewerOne(t *testing.T) {
 	newHistory(t, 560).run()
 }
 
+// In these a door lacks a release, and hears of a reinstatement or is told to end its own lockdown.
+func TestNoOpeningOvertakesARelease(t *testing.T) {
+	t.Parallel()
+	newHistory(t, 417).run()
+	newHistory(t, 77).run()
+}
+
 func newHistory(t *testing.T, seed uint64) *history {
 	h := &history{
 		t: t, random: rand.New(rand.NewPCG(seed, 0)), counts: map[string]int{}, dir: filepath.Join(t.TempDir(), "fleet"),

@@ -16,7 +16,7 @@ type Notice struct {
 	Number uint64
 }
 
-// Notices signs the revocation list and the announcement, in the order in
+// Notices signs the announcement and the revocation list, in the order in
 // which a door should see them.
 func (s *State) Notices() ([]Notice, error) {
 	revocations, err := s.Keys.Signer().Sign("", s.Revocations)
@@ -25,8 +25,8 @@ func (s *State) Notices() ([]Notice, error) {
 	}
 	announcement, err := s.Keys.Signer().Sign("", s.Announcement)
 	return []Notice{
-		{wire.LeafRevoked, wire.RevocationsFile, revocations, s.Revocations.Version},
 		{wire.LeafModel, wire.AnnouncementFile, announcement, s.Announcement.Serial},
+		{wire.LeafRevoked, wire.RevocationsFile, revocations, s.Revocations.Version},
 	}, err
 }
 

@@ -46,6 +46,8 @@ func (m *Manager) Lockdown(ctx context.Context, doors Selection, on bool, wait r
 	followUps := map[wire.Action][]string{}
 	for i, door := range m.link.Doors(names) {
 		switch r, done := door.Report, outcomes[i].Stage == rollout.Done; {
+		case done && !on && r.LocalLockdown && (r.Held || r.Version < m.link.State().Announcement.For(door.Name).Least):
+			outcomes[i].Stage, outcomes[i].Detail = rollout.Failed, "it was locked down at the door, and stays so while it lacks a release"
 		case r != nil && r.Digest == nil, done && !on && r.LocalLockdown:
 			followUps[action] = append(followUps[action], door.Name)
 		case done && on && outcomes[i].Detail == "":

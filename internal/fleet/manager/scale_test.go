@@ -133,7 +133,7 @@ func (c largeSite) bare(rounds int, use func(message []byte)) (best cost) {
 	}
 	for range rounds {
 		arrived.Add(len(c.doors))
-		_, took := c.send(bareTopic, notices[0].Message, &arrived)
+		_, took := c.send(bareTopic, notices[1].Message, &arrived)
 		best = best.least(took)
 	}
 	return best
@@ -155,7 +155,7 @@ func (c largeSite) revoke(person string) (arrived, inForce, confirmed cost) {
 			}
 		})
 	}
-	sent, inForce := c.send(wire.SiteTopic(c.Site.Site, wire.LeafRevoked), notices[0].Message, &refusing)
+	sent, inForce := c.send(wire.SiteTopic(c.Site.Site, wire.LeafRevoked), notices[1].Message, &refusing)
 	rest := measure(c.t, func() { c.follow(rollout.HasRevocations(state.Revocations.Version)) })
 	for _, door := range c.doors {
 		arrived.wall = max(arrived.wall, door.Listed().Sub(sent))

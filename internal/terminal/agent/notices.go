@@ -25,11 +25,11 @@ type notice struct {
 	refused wire.EventType
 }
 
-// notices returns both, the revocations first.
+// notices returns both. The announcement is first, so that an opening in the list waits for its release.
 func (a *Agent) notices() []notice {
 	return []notice{
-		{wire.LeafRevoked, wire.RevocationsFile, a.takeRevocations, wire.EventRevocationsRefused},
 		{wire.LeafModel, wire.AnnouncementFile, a.updater.Announce, wire.EventModelRefused},
+		{wire.LeafRevoked, wire.RevocationsFile, a.takeRevocations, wire.EventRevocationsRefused},
 	}
 }
 

@@ -89,10 +89,7 @@ func (s *session) journalHolds(ctx context.Context, at wire.Position) bool {
 }
 
 func (s *session) findCopies(_ context.Context, c wire.Command) (wire.Reply, error) {
-	var copies []string
-	for _, person := range c.People {
-		copies = append(copies, s.Store.Copies(person)...)
-	}
+	copies := s.Store.Copies(c.People...)
 	if s.updater.HoldsPart() {
 		copies = append(copies, "perhaps a release that is partly downloaded")
 	}

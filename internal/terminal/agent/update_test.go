@@ -195,7 +195,7 @@ func TestRevocationOutlastsRollbackAndReplay(t *testing.T) {
 	s.Push(s.Make(releases.Draft{From: 2, Roster: fleettest.Rows("ada")}).Version)
 	s.door.Stop()
 	s.door.Disk = s.door.Disk.Reboot()
-	s.Send(wire.SiteTopic("hq", wire.LeafRevoked), reinstatement[0].Message, true)
+	s.Send(wire.SiteTopic("hq", wire.LeafRevoked), reinstatement[1].Message, true)
 	if event := s.door.Start().Await(wire.EventRevocationsRefused); event.Reason != string(wire.OlderVersion) || s.door.Admits("ada") {
 		t.Errorf("got %+v, and ada is admitted: %t", event, s.door.Admits("ada"))
 	}

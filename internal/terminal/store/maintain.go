@@ -182,8 +182,19 @@ func (s *Store) saveMissingSummary(v *service) {
 	}
 }
 
-// Copies says in words where a person's templates are still kept. It waits for no change.
-func (s *Store) Copies(person string) (copies []string) {
+// Copies says in words where the templates of some people are still kept. It waits
+// a moment for a change that is under way, whose files would pass for old ones.
+func (s *Store) Copies(people ...string) (copies []string) {
+	if s.lockWithin(copiesWait) == nil {
+		defer s.unlock()
+	}
+	for _, person := range people {
+		copies = append(copies, s.copiesOf(person)...)
+	}
+	return copies
+}
+
+func (s *Store) copiesOf(person string) (copies []string) {
 	v, f := s.service.Load(), s.files()
 	if f.key.writable() != nil {
 		return []string{"perhaps the door's files, which cannot be read"}

@@ -34,6 +34,8 @@ const (
 	saveWait = 3 * time.Second
 	// eraseWait is how long a removal, or a start, waits for files to be rewritten.
 	eraseWait = 5 * time.Second
+	// copiesWait is how long a search for templates waits for a change to end.
+	copiesWait = 2 * time.Second
 	// changeWait is how long any other change waits for the disk, or for the change before it.
 	changeWait = 30 * time.Second
 	// retryEvery is how often a write that failed is tried again.
@@ -123,11 +125,13 @@ func (s *Store) Run(ctx context.Context) {
 }
 
 // lock waits for the change before this one.
-func (s *Store) lock() error {
+func (s *Store) lock() error { return s.lockWithin(changeWait) }
+
+func (s *Store) lockWithin(limit time.Duration) error {
 	select {
 	case s.changing <- struct{}{}:
 		return nil
-	case <-time.After(changeWait):
+	case <-time.After(limit):
 		return errors.New("an earlier change is still waiting for the disk")
 	}
 }

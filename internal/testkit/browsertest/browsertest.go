@@ -21,7 +21,7 @@ func Start(t *testing.T) context.Context {
 		chromedp.ExecPath(chromium), chromedp.DisableGPU, chromedp.WSURLReadTimeout(time.Minute),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // it will not start as root otherwise
 		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("ignore-certificate-errors", true), // as a technician does at a preview
+		chromedp.Flag("ignore-certificate-errors", true),    // as a technician does at a preview
 		chromedp.Flag("force-prefers-reduced-motion", true), // an animation is drawn in software
 		chromedp.Flag("disable-sync", true), chromedp.Flag("disable-quic", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
