@@ -99,8 +99,9 @@ func TestARestoredHandDoesNotReplaceANewerOne(t *testing.T) {
 // In these a door lacks a release, and hears of a reinstatement or is told to end its own lockdown.
 func TestNoOpeningOvertakesARelease(t *testing.T) {
 	t.Parallel()
-	newHistory(t, 417).run()
-	newHistory(t, 77).run()
+	for _, seed := range []uint64{30, 77, 417} {
+		newHistory(t, seed).run()
+	}
 }
 
 func newHistory(t *testing.T, seed uint64) *history {

@@ -13,7 +13,12 @@ func (r Revocations) Narrow(other Revocations, door string) (narrowed, openings 
 	narrowed = r.Merge(other)
 	people := r.Erasures()
 	for i, entry := range narrowed.People {
-		if before := people.Of(entry.Person); before.Revoked && !entry.Revoked {
+		before := people.Of(entry.Person)
+		if before.Erased < entry.Erased && entry.Erased < entry.Changed {
+			// An erasure that the door has missed revoked the person, and it deletes the limits given at the door.
+			before.Revoked, before.Changed = true, max(before.Changed, entry.Erased)
+		}
+		if before.Revoked && !entry.Revoked && before.Changed < entry.Changed {
 			openings.People = append(openings.People, entry)
 			narrowed.People[i].Revoked, narrowed.People[i].Changed = true, before.Changed
 		}
