@@ -6,6 +6,9 @@ ARM_TEST = CGO_ENABLED=0 GOARCH=arm64 go test -trimpath -vet=off -short
 
 # The packages with assembly in or under them, tested on every set of kernels.
 VECTOR := ./model/...
+# These tests of the model's logic are slow there, and use no kernel that the rest do not.
+# So only test-all runs them.
+LOGIC := Walk|Cohort|Dirt|Spool|Skipped|Shortcuts|Raises|Claim|Longlist|Learn|LabelTerm|TheirBound
 
 # The race detector makes loops over pixels and numbers ten times slower, and finds nothing
 # in them. So it watches all code but these packages, which hold no lock and share no work,
@@ -34,11 +37,10 @@ test-threads:
 
 test-kernels:
 	$(TEST) -tags matprofile -run Leak ./pipeline
-	$(TEST) -tags noasm $(VECTOR)
+	$(TEST) -tags noasm -skip '$(LOGIC)' $(VECTOR)
 
-# The skipped tests are slow under emulation, and use no kernel that the others do not.
 test-arm:
-	$(ARM_TEST) -exec 'qemu-aarch64 -cpu cortex-a53' -skip 'Walk|Cohort|Dirt|Spool|Skipped|Shortcuts' $(VECTOR)
+	$(ARM_TEST) -exec 'qemu-aarch64 -cpu cortex-a53' -skip '$(LOGIC)' $(VECTOR)
 	$(ARM_TEST) -exec 'qemu-aarch64 -cpu cortex-a76' ./model/kernel ./model/csc
 
 # 106,500 steps. The fleet's database syncs at each, so it is kept in memory.

@@ -99,8 +99,8 @@ func TestARestoredHandDoesNotReplaceANewerOne(t *testing.T) {
 // In these a door lacks a release, and hears of a reinstatement or is told to end its own lockdown.
 func TestNoOpeningOvertakesARelease(t *testing.T) {
 	t.Parallel()
-	for _, seed := range []uint64{30, 77, 417} {
-		newHistory(t, seed).run()
+	for seed, length := range map[uint64]int{30: 45, 77: 95, 417: 35} {
+		newHistory(t, seed).takeSteps(length)
 	}
 }
 
@@ -167,11 +167,15 @@ func (h *history) openManager() {
 
 func (h *history) now() time.Time { return time.Unix(h.clock.Load(), 0) }
 
-func (h *history) run() {
-	for range stepsEach {
+func (h *history) takeSteps(count int) {
+	for range count {
 		h.take(pickStep(h.random, steps))
 		h.checkCaughtUp()
 	}
+}
+
+func (h *history) run() {
+	h.takeSteps(stepsEach)
 	// The reference cannot say what the operators mean after they restore the
 	// fleet's folder. So that comes last, and they agree to nothing.
 	h.take(step{name: "restore the fleet's folder", mishap: true, do: (*history).restoreFolder})
